@@ -83,10 +83,21 @@ type valueWriter struct {
 }
 
 func (w *valueWriter) fields(fields Map, depth int) {
-	w.buf = binary.BigEndian.AppendUint32(w.buf, uint32(len(fields)))
-	for _, field := range fields {
-		w.field(field, depth)
+	if w.count(len(fields), depth) {
+		for _, field := range fields {
+			w.field(field, depth)
+		}
 	}
+}
+
+// count starts a map or a list, unless it lies deeper than a reader would go.
+func (w *valueWriter) count(n, depth int) bool {
+	if depth > MaxDepth {
+		w.err = fmt.Errorf("values nest more than %d deep", MaxDepth)
+		return false
+	}
+	w.buf = binary.BigEndian.AppendUint32(w.buf, uint32(n))
+	return true
 }
 
 func (w *valueWriter) field(field Field, depth int) {
@@ -101,10 +112,6 @@ func (w *valueWriter) field(field Field, depth int) {
 }
 
 func (w *valueWriter) value(value any, depth int) {
-	if depth > MaxDepth {
-		w.err = fmt.Errorf("values nest more than %d deep", MaxDepth)
-		return
-	}
 	be := binary.BigEndian
 	switch v := value.(type) {
 	case nil:
@@ -136,9 +143,11 @@ func (w *valueWriter) value(value any, depth int) {
 		w.buf = append(w.buf, tagMap)
 		w.fields(v, depth+1)
 	case []any:
-		w.buf = be.AppendUint32(append(w.buf, tagList), uint32(len(v)))
-		for _, item := range v {
-			w.value(item, depth+1)
+		w.buf = append(w.buf, tagList)
+		if w.count(len(v), depth+1) {
+			for _, item := range v {
+				w.value(item, depth+1)
+			}
 		}
 	default:
 		w.err = fmt.Errorf("a message cannot hold a value of type %T", value)

@@ -21,6 +21,9 @@ func (s *subject) satisfies(r *Rule) bool { return r == nil || s.decide(r.root).
 // decide evaluates a condition where unknown is as good as false, so that AND
 // stops at either. That also settles which faults are reached, as in ActiveMQ.
 func (s *subject) decide(n *node) value {
+	if n.op == opBetween {
+		return s.between(n, true)
+	}
 	if n.op != opAnd && n.op != opOr {
 		return s.evaluate(n)
 	}
@@ -47,7 +50,7 @@ func (s *subject) evaluate(n *node) value {
 	case opLess, opLessOrEqual, opGreater, opGreaterOrEqual:
 		return compare(n.op, s.evaluate(n.args[0]), s.evaluate(n.args[1]), n.convert)
 	case opBetween, opNotBetween:
-		return s.between(n)
+		return s.between(n, false)
 	case opAdd, opSubtract, opMultiply, opDivide, opRemainder:
 		return calculate(n.op, s.evaluate(n.args[0]), s.evaluate(n.args[1]))
 	case opNegate:
@@ -101,7 +104,7 @@ func join(op operator, sofar, term value) (result value, settled bool) {
 }
 
 // between does not treat NOT BETWEEN as the negation: for a string, both are false.
-func (s *subject) between(n *node) value {
+func (s *subject) between(n *node, stopAtUnknown bool) value {
 	op, tests := opAnd, [...]operator{opGreaterOrEqual, opLessOrEqual}
 	if n.op == opNotBetween {
 		op, tests = opOr, [...]operator{opLess, opGreater}
@@ -110,6 +113,7 @@ func (s *subject) between(n *node) value {
 	result, settled := boolValue(op == opAnd), false
 	for i := 0; i < len(tests) && !settled; i++ {
 		result, settled = join(op, result, compare(tests[i], v, s.evaluate(n.args[i+1]), n.convert))
+		settled = settled || stopAtUnknown && result.kind == nullKind
 	}
 	return result
 }

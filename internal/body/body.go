@@ -18,6 +18,8 @@ func ToPlain(b message.Body) (message.Body, error) {
 		return b, nil
 	case message.OpenWire:
 		return plainFromOpenWire(b)
+	case message.AMQP:
+		return plainFromAMQP(b)
 	default:
 		return message.Body{}, fmt.Errorf("unknown body encoding %d", b.Encoding)
 	}

@@ -109,7 +109,8 @@ func BodyValue(body []byte) (any, error) {
 		part := d.value(d.code())
 		if earlier, ok := content.([]any); ok {
 			more, _ := part.([]any)
-			part = append(earlier, more...)
+			earlier = append(earlier, more...)
+			part = earlier
 		}
 		content = part
 	}

@@ -70,6 +70,10 @@ func (d *decoder) take(n uint64) []byte {
 
 // bits reads the big-endian number that follows code: a fixed-width value, or a size.
 func (d *decoder) bits(code byte) (n uint64) {
+	if widths[code>>4] == 1 && d.at < len(d.data) {
+		d.at++
+		return uint64(d.data[d.at-1])
+	}
 	for _, b := range d.take(uint64(widths[code>>4])) {
 		n = n<<8 | uint64(b)
 	}

@@ -108,12 +108,7 @@ func (d *decoder) annotations(s span) annotated {
 	}
 	count, outer := d.enterMap(d.code())
 	for ; count > 0 && d.err == nil; count-- {
-		var key []byte
-		if code := d.code(); families[code] == typeSymbol || families[code] == typeString {
-			key = d.view(code)
-		} else {
-			d.skip(code)
-		}
+		key := d.annotationKey()
 		n, ok := d.natural(d.code())
 		if !ok {
 			continue
@@ -135,6 +130,16 @@ func (d *decoder) annotations(s span) annotated {
 	}
 	d.leave(outer)
 	return notes
+}
+
+// annotationKey returns nil for a key that is a number.
+func (d *decoder) annotationKey() []byte {
+	code := d.code()
+	if families[code] == typeSymbol || families[code] == typeString {
+		return d.view(code)
+	}
+	d.skip(code)
+	return nil
 }
 
 // natural reads any value, and reports whether it is a number that is not

@@ -182,7 +182,7 @@ func (f *fields) writeNative(m *message.Message, sent *native) {
 	p := old.readProperties(s.properties)
 
 	if moved {
-		f.e.rerouted(m, old.d.section(s.annotations))
+		f.e.rerouted(m, &old.d, s.annotations)
 		p.to = address(m.Destination)
 	} else {
 		f.e.buf = append(f.e.buf, s.annotations.of(sent.head)...)
@@ -205,16 +205,22 @@ func (f *fields) writeNative(m *message.Message, sent *native) {
 	}
 }
 
-func (e *encoder) rerouted(m *message.Message, annotations Map) {
+// rerouted copies the annotations that were sent, replacing those that say where the message is.
+func (e *encoder) rerouted(m *message.Message, d *decoder, annotations span) {
 	e.descriptor(codeAnnotations)
 	start := e.begin()
 	count := e.annotateRoute(m)
-	for _, entry := range annotations {
-		if key, _ := asText(entry.Key); key != annotationTo && key != annotationOriginal {
-			e.value(entry.Key)
-			e.value(entry.Value)
-			count++
+	if d.open(annotations) {
+		left, outer := d.enterMap(d.code())
+		for ; left > 0; left-- {
+			from := d.at
+			key := d.annotationKey()
+			if d.skip(d.code()); d.err == nil && string(key) != annotationTo && string(key) != annotationOriginal {
+				e.buf = append(e.buf, d.data[from:d.at]...)
+				count++
+			}
 		}
+		d.leave(outer)
 	}
 	e.end(start, typeMap, 2*count)
 }

@@ -263,11 +263,14 @@ func FuzzMessage(f *testing.F) {
 func BenchmarkMessage(b *testing.B) {
 	foreign, body := foreignMessage(), BytesBody(message.TextBody, bytes.Repeat([]byte("x"), 1024))
 	wire := must(AppendMessage(nil, foreign, 0, body))
-	b.Run("decode", func(b *testing.B) {
-		for b.Loop() {
-			must(DecodeMessage(wire))
-		}
-	})
+	bare := append(encodeSections(section(codeHeader, []any{true})), body.Data...)
+	for name, wire := range map[string][]byte{"decode full": wire, "decode bare": bare} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				must(DecodeMessage(wire))
+			}
+		})
+	}
 	for name, m := range map[string]*message.Message{"append native": must(DecodeMessage(wire)), "append foreign": foreign} {
 		b.Run(name, func(b *testing.B) {
 			var out []byte

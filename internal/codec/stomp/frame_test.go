@@ -90,7 +90,7 @@ func TestLargeFrames(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for wire, cause := range map[string]string{
 		"\x00":                                   "not the start of a command",
-		"GET ":                                   "not the start of a command",
+		"GET /":                                  "not the start of a command",
 		strings.Repeat("A", 17):                  "not the start of a command",
 		"SEND\nk\n\n":                            "has no colon",
 		"SEND\nk:v\x00":                          "a NUL comes before",

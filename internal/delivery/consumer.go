@@ -97,14 +97,14 @@ func (s *Subscription) Attach(c *Consumer) {
 }
 
 // Detach removes a consumer and takes back what it holds, but for what an open
-// transaction has locked. Entries with a Tag up to seenThrough count as failed.
-func (s *Subscription) Detach(now int64, c *Consumer, seenThrough uint64, fx *Effects) {
+// transaction has locked. failed tells which entries count an attempt.
+func (s *Subscription) Detach(now int64, c *Consumer, failed func(*Entry) bool, fx *Effects) {
 	s.consumers = slices.DeleteFunc(s.consumers, func(other *Consumer) bool { return other == c })
 	for e := c.first; e != nil; e = c.first {
 		if e.state == locked {
 			e.leaveConsumer()
 		} else {
-			s.Release(now, e, e.Tag <= seenThrough, fx)
+			s.Release(now, e, failed(e), fx)
 		}
 	}
 	s.disown(func(g *group) bool { return g.owner == c })

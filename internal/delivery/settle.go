@@ -2,11 +2,14 @@ package delivery
 
 import "github.com/weirmq/weir/internal/store"
 
-// End forgets a taken entry. The caller writes its ending to the store.
-func (s *Subscription) End(e *Entry) {
+// End forgets a taken entry, whose ending the caller writes to the store. It
+// reports whether that unblocked anything, and so calls for a Dispatch.
+func (s *Subscription) End(e *Entry) (unblocked bool) {
+	before := s.version
 	s.dropMessage(e)
 	s.untake(e)
 	s.load.noteChange(e, false)
+	return s.version != before
 }
 
 func (s *Subscription) untake(e *Entry) {
@@ -75,6 +78,14 @@ func (s *Subscription) Failed(e *Entry, fx *Effects) {
 	}
 }
 
+// AttemptsIfFailed returns the count of failures, were the attempt under way to fail.
+func (e *Entry) AttemptsIfFailed() int {
+	if e.counted {
+		return int(e.Attempts)
+	}
+	return int(e.Attempts) + 1
+}
+
 // Seen notes that a new attempt at a delivered entry has begun.
 func (e *Entry) Seen() { e.counted = false }
 
@@ -120,19 +131,14 @@ func (s *Subscription) Claim(place store.Place) *Entry {
 	return e
 }
 
-// Close ends every entry in memory, and returns how many there were that the
-// store does not have. The subscription must not be used again.
-func (s *Subscription) Close() (unstored int) {
+// Close ends every entry in memory. The subscription must not be used again.
+func (s *Subscription) Close() {
 	for _, l := range s.lanes {
 		for l != nil && len(l.entries) > 0 {
 			s.takeAt(l, len(l.entries)-1, claimed)
 		}
 	}
 	for _, e := range s.taken {
-		if !e.Stored {
-			unstored++
-		}
 		s.End(e)
 	}
-	return unstored
 }

@@ -84,7 +84,7 @@ type Entry struct {
 	Message *message.Message
 	// Stored tells whether the store has this entry, so that memory need not.
 	Stored bool
-	// Tag is the caller's number for the delivery, which Detach compares.
+	// Tag is the caller's number for the delivery.
 	Tag uint64
 
 	state state
@@ -110,6 +110,9 @@ const (
 
 // Delivered reports whether a consumer holds the entry and may settle it.
 func (e *Entry) Delivered() bool { return e.state == delivered }
+
+// Held reports whether the entry is delivered, or may be again if a transaction rolls back.
+func (e *Entry) Held() bool { return e.state == delivered || e.state == locked }
 
 // Spent reports whether the entry has ended, or its message has gone back to wait.
 func (e *Entry) Spent() bool { return e.state == spent }

@@ -13,14 +13,15 @@ const browsePage = 512
 // walk is a place in a pass over a subscription's messages, in the order of
 // delivery. It sees those that are taken too, and none that came after it began.
 type walk struct {
-	sub      *subscription
-	priority int
-	position uint64
-	end      uint64
+	sub *subscription
+	// The walk goes down from priority through lowest, in each lane up to the position end.
+	priority, lowest int
+	position, end    uint64
+	pageSize         int
 }
 
 func newWalk(sub *subscription) *walk {
-	return &walk{sub: sub, priority: message.MaxPriority, end: sub.Tail()}
+	return &walk{sub: sub, priority: message.MaxPriority, end: sub.Tail(), pageSize: browsePage}
 }
 
 // next returns the following messages, or none at the end. The lock must be free.
@@ -53,13 +54,13 @@ func (b *Broker) next(w *walk, refsOnly bool) ([]store.Item, error) {
 func (b *Broker) nextRange(w *walk) (store.Range, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for ; w.priority >= 0 && !w.sub.dropped; w.priority, w.position = w.priority-1, 0 {
+	for ; w.priority >= w.lowest && !w.sub.dropped; w.priority, w.position = w.priority-1, 0 {
 		if w.position == 0 {
 			w.position, _ = w.sub.Floor(uint8(w.priority))
 		}
 		if w.position < w.end {
 			start := store.Place{Subscription: w.sub.id, Priority: uint8(w.priority), Position: w.position}
-			return store.Range{Start: start, End: w.end, MaxItems: browsePage, MaxBytes: pageBytes}, true
+			return store.Range{Start: start, End: w.end, MaxItems: w.pageSize, MaxBytes: pageBytes}, true
 		}
 	}
 	return store.Range{}, false

@@ -71,6 +71,8 @@ type Consumer struct {
 	spec     ConsumerSpec
 	sink     Sink
 	selector *rule.Rule
+	// filtered is the subscription to topics that has applied the selector already.
+	filtered *subscription
 	closed   bool
 
 	seats []*seat
@@ -103,9 +105,9 @@ type seat struct {
 
 // Subscribe opens a consumer. done is called once whatever it made is durable.
 func (s *Session) Subscribe(spec ConsumerSpec, sink Sink, done Done) (*Consumer, error) {
-	selector, err := rule.Parse(spec.Selector)
+	selector, err := parseRule(spec.Selector)
 	if err != nil {
-		return nil, refuse(ErrInvalidSelector, "invalid selector: %v", err)
+		return nil, err
 	}
 	parts, err := partsOf(spec.Destination)
 	b := s.lock()
@@ -169,12 +171,15 @@ func (c *Consumer) findSubscriptions(parts []message.Destination) ([]*subscripti
 		if err != nil {
 			return nil, err
 		}
-		subs = append(subs, sub)
+		subs, c.filtered = append(subs, sub), sub
 	}
 	seated := set[*destination]{}
 	for _, part := range parts {
-		switch {
+		switch defined := b.definedAs(part); {
 		case part.Kind.IsTopic():
+			continue
+		case defined != nil:
+			subs = append(subs, defined)
 			continue
 		case isWildcard(part):
 			c.patterns = append(c.patterns, part)
@@ -228,8 +233,7 @@ func (c *Consumer) sit(sub *subscription) {
 		Owner: at, Credit: &c.credit, Priority: c.spec.Priority, Exclusive: c.spec.Exclusive, Redelivers: c.spec.Redelivers,
 		Discards: c.spec.Redelivers && sub.queueOf == nil && sub.Name.Name == "" && sub.Policy.MaxAttempts == 0,
 	}
-	// A subscription to topics has applied the selector already.
-	if c.selector != nil && (sub.queueOf != nil || c.spec.Join) {
+	if c.selector != nil && sub != c.filtered {
 		at.Selector = c.selector
 	}
 	c.seats = append(c.seats, at)

@@ -107,16 +107,23 @@ func (b *Broker) resolve(name message.Destination) (*destination, error) {
 	if d := b.destinations[name]; d != nil {
 		return d, nil
 	}
-	if err := checkName(name); err != nil {
+	if err := firstError(checkName(name), checkSingle(name)); err != nil {
 		return nil, err
 	}
 	switch {
 	case name.Kind.IsTemporary():
 		return nil, refuse(ErrNotFound, "%s does not exist: it was deleted, or its connection has ended", name)
-	case isWildcard(name) || name.IsComposite():
-		return nil, refuse(ErrInvalidDestination, "%s stands for many destinations, and here one is needed", name)
+	case b.definedAs(name) != nil:
+		return nil, refuse(ErrInvalidDestination, "%s is a subscription; send to its topic", name)
 	}
 	return b.createDestination(name, nil), nil
+}
+
+func checkSingle(name message.Destination) error {
+	if isWildcard(name) || name.IsComposite() {
+		return refuse(ErrInvalidDestination, "%s stands for many destinations, and here one is needed", name)
+	}
+	return nil
 }
 
 func (b *Broker) createDestination(name message.Destination, owner *Session) *destination {
@@ -206,7 +213,7 @@ func (s *Session) CreateDestination(name message.Destination, done Done) error {
 		switch d := b.destinations[part]; {
 		case d != nil && part.Kind.IsTemporary() && d.owner != s:
 			return refuse(ErrInUse, "%s belongs to another connection", part)
-		case d != nil || isWildcard(part) || isAdvisory(part):
+		case d != nil || isWildcard(part) || isAdvisory(part) || b.definedAs(part) != nil:
 		case part.Kind.IsTemporary():
 			d = b.createDestination(part, s)
 			s.temporaries.add(d)

@@ -28,14 +28,12 @@ type disk struct {
 
 func (d *disk) reserve() int64 { return min(max(d.Total/10, minReserve), maxReserve) }
 
-func (d *disk) admit(m *message.Message, now int64) (wait bool, err error) {
-	switch {
-	case d.fullSince == 0 || !m.Persistent && d.spilled < spillAllowance && !isScheduled(m):
-		return false, nil
-	case now-d.fullSince < fullWait.Milliseconds():
-		return true, nil
+// check refuses a message for which there is no room.
+func (d *disk) check(m *message.Message) error {
+	if d.fullSince == 0 || !m.Persistent && d.spilled < spillAllowance && !isScheduled(m) {
+		return nil
 	}
-	return false, refuse(ErrFull, "the broker's disk is nearly full: %d MiB are free, and it keeps %d MiB in reserve; consume messages or free some space",
+	return refuse(ErrFull, "the broker's disk is nearly full: %d MiB are free, and it keeps %d MiB in reserve; consume messages or free some space",
 		d.Free>>20, d.reserve()>>20)
 }
 

@@ -46,6 +46,9 @@ func (b *Broker) runEffects() {
 				sub.Dispatch(b.now, &e.Effects)
 				b.armTimer(sub)
 			}
+			for _, listener := range sub.listeners {
+				listener.raise()
+			}
 		}
 		clear(e.touched)
 		e.touched = e.touched[:0]

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"math"
+	"strings"
 
 	"github.com/weirmq/weir/internal/message"
 	"github.com/weirmq/weir/internal/rule"
@@ -46,9 +47,26 @@ func (b *Broker) namedSubscription(spec subscriptionSpec, filter *rule.Rule, by 
 	}
 	sub = b.subscribeToTopics(b.newSerial(), spec, filter)
 	if sub.durable {
-		b.putDefinition(store.SubscriptionRecord, recordKey(sub.id), subscriptionRecord{subscriptionSpec: spec})
+		b.putSubscription(sub)
 	}
 	return sub, nil
+}
+
+func (b *Broker) putSubscription(sub *subscription) {
+	b.putDefinition(store.SubscriptionRecord, recordKey(sub.id), subscriptionRecord{subscriptionSpec: sub.subscriptionSpec})
+}
+
+// DefinedOn names the durable, shared subscription that belongs to a topic, and not to a client.
+func DefinedOn(topic, name string) SubscriptionName {
+	return SubscriptionName{Topic: topic, Name: name, Durable: true}
+}
+
+// definedAs returns the subscription that a client reaches as the queue "topic::name", if there is one.
+func (b *Broker) definedAs(queue message.Destination) *subscription {
+	if topic, name, ok := strings.Cut(queue.Name, "::"); ok && queue.Kind == message.Queue {
+		return b.named[DefinedOn(topic, name)]
+	}
+	return nil
 }
 
 // FindSubscription returns the consumer spec that would resume a named subscription.

@@ -83,6 +83,7 @@ func (b *Broker) fetched(e *delivery.Entry, items []store.Item, use func(*subscr
 		return
 	}
 	sub := b.subscriptions[e.Subscription]
+	b.touch(sub)
 	at, found := slices.BinarySearchFunc(items, e.Position, func(item store.Item, position uint64) int { return cmp.Compare(item.Position, position) })
 	if found {
 		e.Ref, e.Message = items[at].Ref, items[at].Message
@@ -133,6 +134,7 @@ func (b *Broker) claimAndFetch(places []store.Place, use func(*subscription, *de
 	for _, place := range places {
 		if sub := b.subscriptions[place.Subscription]; sub != nil {
 			if e := sub.Claim(place); e != nil {
+				b.touch(sub)
 				claimed, unread = append(claimed, e), unread || e.Message == nil
 			}
 		}

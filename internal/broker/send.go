@@ -64,11 +64,11 @@ func (s *Session) admit(m *message.Message) error {
 		if err := s.usable(); err != nil {
 			return err
 		}
-		wait, err := b.disk.admit(m, b.now)
-		if err != nil {
-			return err
+		full := b.disk.check(m)
+		if full != nil && b.now-b.disk.fullSince >= fullWait.Milliseconds() {
+			return full
 		}
-		if !wait && b.pipeline.open.bytes <= maxBatchBytes {
+		if full == nil && b.pipeline.open.bytes <= maxBatchBytes {
 			return b.checkTargets(m.Destination)
 		}
 		b.awaitProgress()

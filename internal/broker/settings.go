@@ -118,22 +118,6 @@ func vagueness(pattern message.Destination) []int {
 	return ranks
 }
 
-// Configure replaces the settings of a destination, which it makes if need be, or of a pattern.
-func (s *Session) Configure(name message.Destination, settings Settings, done Done) error {
-	b := s.lock()
-	defer s.unlock()
-	if err := firstError(s.usable(), checkConfigurable(name), settings.Check()); err != nil {
-		return err
-	}
-	if !isWildcard(name) && b.destinations[name] == nil {
-		b.createDestination(name, nil)
-	}
-	b.setSettings(name, settings)
-	b.refreshSettings()
-	b.whenDefined(s, done)
-	return nil
-}
-
 func checkConfigurable(name message.Destination) error {
 	if name.Kind.IsTemporary() || name.IsComposite() || isAdvisory(name) {
 		return refuse(ErrInvalidDestination, "%s cannot have settings: only a queue, a topic or a pattern can", name)

@@ -41,6 +41,8 @@ type subscription struct {
 	// spilled is set once the store may have something of this subscription's that is not durable.
 	spilled bool
 
+	// listeners are woken after each dispatch.
+	listeners        []signal
 	touched, dropped bool
 	timer            *time.Timer
 	timerAt          int64
@@ -103,7 +105,7 @@ func (b *Broker) subscribeToTopics(id uint64, spec subscriptionSpec, filter *rul
 			sub.link(topic)
 		}
 	}
-	if slices.ContainsFunc(sources, func(source message.Destination) bool { return !source.IsPattern() }) && len(sources) > 1 {
+	if len(sources) > 1 {
 		// A member that is deleted and made again must be linked again.
 		b.wildcardSubscriptions.add(sub)
 	}
@@ -166,6 +168,7 @@ func (sub *subscription) stopTimer() {
 // dropSubscription takes a subscription out of the broker's memory, and ends its consumers.
 func (b *Broker) dropSubscription(sub *subscription) {
 	sub.dropped = true
+	b.touch(sub)
 	sub.stopTimer()
 	delete(b.subscriptions, sub.id)
 	delete(b.wildcardSubscriptions, sub)

@@ -56,5 +56,21 @@ func (s *Subscription) Taken() (retrying, inFlight int) {
 	return len(s.retries), len(s.taken) - len(s.retries)
 }
 
-// IsTaken reports whether the message at a position is out of the lanes.
-func (s *Subscription) IsTaken(position uint64) bool { return s.taken[position] != nil }
+// InFlight reports whether a consumer, a transaction or a claim has the message at a position.
+func (s *Subscription) InFlight(position uint64) bool {
+	e := s.taken[position]
+	return e != nil && e.state != retrying
+}
+
+// EnqueuedAt returns when the message at a position arrived, or 0 if only the store knows.
+func (s *Subscription) EnqueuedAt(priority uint8, position uint64) int64 {
+	if e := s.taken[position]; e != nil {
+		return e.EnqueuedAt
+	}
+	if l := s.lanes[priority]; l != nil {
+		if i, found := l.find(position); found {
+			return l.entries[i].EnqueuedAt
+		}
+	}
+	return 0
+}

@@ -114,11 +114,13 @@ func (s *Subscription) Unlock(now int64, e *Entry, fx *Effects) {
 }
 
 // Claim takes the waiting message at a place for the caller, who must End or
-// Release it. It returns nil if the message is taken already. An entry with no
+// Release it. It returns nil if the message is in flight. An entry with no
 // Message is only a guess: the caller must read the store, once that has every
 // earlier change, and then fill in the Ref, or End the entry if nothing is there.
 func (s *Subscription) Claim(place store.Place) *Entry {
-	if place.Position >= s.tail || s.taken[place.Position] != nil {
+	if e := s.taken[place.Position]; e != nil && e.state == retrying {
+		return s.claimRetry(e)
+	} else if e != nil || place.Position >= s.tail {
 		return nil
 	}
 	if l := s.lanes[place.Priority]; l != nil {

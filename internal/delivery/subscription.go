@@ -92,9 +92,11 @@ type Entry struct {
 	counted bool
 	// clientCounts is set if it went to a consumer that Redelivers.
 	clientCounts bool
-	consumer     *Consumer
-	group        *group
-	prev, next   *Entry
+	// heapIndex is its place among the retries, while it is one.
+	heapIndex  int32
+	consumer   *Consumer
+	group      *group
+	prev, next *Entry
 }
 
 type state uint8

@@ -59,11 +59,8 @@ func (s *Subscription) WakeAt() int64 {
 // the store does not have. The caller finds the stored ones, and Claims them.
 func (s *Subscription) Tick(now int64, fx *Effects) {
 	for len(s.retries) > 0 && s.retries[0].wakeAt() <= now {
-		e := s.retries[0]
-		heap.Pop(&s.retries)
-		if e.expired(now) {
-			s.leaveGroup(e)
-			fx.Expired = append(fx.Expired, s.Withdraw(e))
+		if e := s.claimRetry(s.retries[0]); e.expired(now) {
+			fx.Expired = append(fx.Expired, e)
 		} else {
 			s.putBack(e)
 		}
@@ -71,6 +68,12 @@ func (s *Subscription) Tick(now int64, fx *Effects) {
 	if s.nextExpiry <= now {
 		s.sweep(now, fx)
 	}
+}
+
+func (s *Subscription) claimRetry(e *Entry) *Entry {
+	heap.Remove(&s.retries, int(e.heapIndex))
+	s.leaveGroup(e)
+	return s.Withdraw(e)
 }
 
 func (s *Subscription) sweep(now int64, fx *Effects) {
@@ -106,8 +109,16 @@ type retryHeap []*Entry
 
 func (h retryHeap) Len() int           { return len(h) }
 func (h retryHeap) Less(i, j int) bool { return h[i].wakeAt() < h[j].wakeAt() }
-func (h retryHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *retryHeap) Push(e any)        { *h = append(*h, e.(*Entry)) }
+
+func (h retryHeap) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].heapIndex, h[j].heapIndex = int32(i), int32(j)
+}
+
+func (h *retryHeap) Push(e any) {
+	e.(*Entry).heapIndex = int32(len(*h))
+	*h = append(*h, e.(*Entry))
+}
 
 func (h *retryHeap) Pop() any {
 	last := len(*h) - 1

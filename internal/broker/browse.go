@@ -44,7 +44,7 @@ func (b *Broker) next(w *walk, refsOnly bool) ([]store.Item, error) {
 		unstored := w.sub.Unstored(r.Start.Priority, r.Start.Position, page.Next)
 		b.mu.Unlock()
 		w.position = page.Next
-		if items := append(page.Items, unstored...); len(items) > 0 {
+		if items := slices.Concat(page.Items, unstored); len(items) > 0 {
 			slices.SortFunc(items, func(x, y store.Item) int { return cmp.Compare(x.Position, y.Position) })
 			return items, nil
 		}

@@ -177,7 +177,7 @@ func (b *Broker) enqueue(d *destination, m *message.Message, subs []*subscriptio
 				durable++
 			}
 		}
-		b.durably().Messages = append(t.Messages, store.Stored{Destination: d.id, Message: m})
+		t.Messages, t.Sync = append(t.Messages, store.Stored{Destination: d.id, Message: m}), true
 		if durable == 0 {
 			t.Ended = append(t.Ended, store.Ending{Ref: ref, Outcome: store.Published, At: b.now})
 		}

@@ -21,6 +21,9 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 // writes to the socket itself if that takes no waiting, which saves waking another
 // goroutine; otherwise one is started for as long as there is work.
 type Outbox[T any] struct {
+	// OnBroken, if set, runs once when a write has failed. Nothing is reported as written after it.
+	OnBroken func()
+
 	link    *Link
 	direct  *directWriter
 	encode  func(dst []byte, item *T) []byte
@@ -193,7 +196,9 @@ func (o *Outbox[T]) drain(buffer *[]byte, sent int) {
 func (o *Outbox[T]) write(data []byte) {
 	if len(data) > 0 && !o.broken {
 		_, err := o.link.conn.Write(data)
-		o.broken = err != nil
+		if o.broken = err != nil; o.broken && o.OnBroken != nil {
+			o.OnBroken()
+		}
 		o.link.wrote.Store(true)
 	}
 	o.report()

@@ -15,7 +15,7 @@
 //
 // # Messages
 //
-// Join a delivery's payloads in a new slice and give it to [DecodeMessageFor]
+// Join a delivery's payloads in a new slice and give it to [DecodeSend]
 // with the link's destination. On a coordinator link use [DecodeControl].
 // To deliver, convert the body with body.ToAMQP and call [AppendMessage].
 // An address is what [ParseAddress] reads and message.Destination.String writes.

@@ -15,6 +15,8 @@ const (
 	annotationTime     = "x-opt-delivery-time"
 	annotationDelay    = "x-opt-delivery-delay"
 	annotationOriginal = "x-opt-original-destination"
+	annotationSource   = "x-opt-weir-source"
+	annotationSequence = "x-opt-weir-sequence"
 )
 
 // The envelope's properties that stand for AMQP fields.
@@ -36,9 +38,16 @@ func DecodeMessage(payload []byte) (*message.Message, error) {
 // for the anonymous relay. Setting Destination afterwards instead would count as
 // a move, and consumers would see "to" rewritten.
 func DecodeMessageFor(payload []byte, target message.Destination) (*message.Message, error) {
+	m, _, err := DecodeSend(payload, target)
+	return m, err
+}
+
+// DecodeSend is DecodeMessageFor that also returns the sender's mark. The message
+// does not keep that: a consumer that passed it on would be taken for its sender.
+func DecodeSend(payload []byte, target message.Destination) (*message.Message, Mark, error) {
 	s, err := splitSections(payload)
 	if err != nil {
-		return nil, err
+		return nil, Mark{}, err
 	}
 	f := fields{d: decoder{data: payload}}
 	if end := max(s.properties.end, s.application.end); s.bodyCode == 0 || end <= s.body.start {
@@ -72,10 +81,37 @@ func DecodeMessageFor(payload []byte, target message.Destination) (*message.Mess
 		m.Body.Data = s.body.of(payload)
 	}
 	if m.Properties = f.d.envelopeProperties(s.application, &p, notes.delay); f.d.err != nil {
-		return nil, f.d.err
+		return nil, Mark{}, f.d.err
 	}
-	m.Native = encodeNative(m, priority, p.expiryTime, &s, payload)
-	return m, nil
+	annotations := s.annotations.of(payload)
+	if notes.markEntries > 0 {
+		if notes.markEntries != 2 || notes.source == "" || !notes.sequence.Set {
+			return nil, Mark{}, Errorf(InvalidField, "%s must be a string that is not empty, and come with %s, a long that is not negative",
+				annotationSource, annotationSequence)
+		}
+		annotations = f.d.withoutMark(s.annotations, notes.entries)
+	}
+	m.Native = encodeNative(m, priority, p.expiryTime, annotations, &s, payload)
+	return m, Mark{notes.source, notes.sequence.Value}, nil
+}
+
+// Mark is a sender's name and its number for a message, by which a resend is known.
+// Source is empty if the message has none.
+type Mark struct {
+	Source   string
+	Sequence int64
+}
+
+// withoutMark returns a section of so many annotations, less the two of a Mark.
+func (d *decoder) withoutMark(annotations span, entries int) []byte {
+	if entries == 2 {
+		return nil
+	}
+	var e encoder
+	e.descriptor(codeAnnotations)
+	start := e.begin()
+	e.end(start, typeMap, 2*e.copyAnnotations(d, annotations, annotationSource, annotationSequence))
+	return e.buf
 }
 
 func (p *properties) blanks() (blank message.Headers) {
@@ -99,6 +135,10 @@ type annotated struct {
 	kind        Optional[message.BodyKind]
 	to, replyTo message.Kind
 	delay       int64
+	source      string
+	sequence    Optional[int64]
+	// entries counts the annotations, and markEntries those that belong to a Mark.
+	entries, markEntries int
 }
 
 func (d *decoder) annotations(s span) annotated {
@@ -108,8 +148,15 @@ func (d *decoder) annotations(s span) annotated {
 	}
 	count, outer := d.enterMap(d.code())
 	for ; count > 0 && d.err == nil; count-- {
-		key := d.annotationKey()
-		n, ok := d.natural(d.code())
+		key, code := d.annotationKey(), d.code()
+		if notes.entries++; string(key) == annotationSource || string(key) == annotationSequence {
+			notes.markEntries++
+		}
+		if string(key) == annotationSource && families[code] == typeString {
+			notes.source = d.text(code)
+			continue
+		}
+		n, ok := d.natural(code)
 		if !ok {
 			continue
 		}
@@ -126,6 +173,8 @@ func (d *decoder) annotations(s span) annotated {
 			notes.delay = max(notes.delay, n-time.Now().UnixMilli())
 		case annotationDelay:
 			notes.delay = max(notes.delay, n)
+		case annotationSequence:
+			notes.sequence = Some(n)
 		}
 	}
 	d.leave(outer)

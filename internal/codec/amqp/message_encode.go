@@ -210,19 +210,26 @@ func (e *encoder) rerouted(m *message.Message, d *decoder, annotations span) {
 	e.descriptor(codeAnnotations)
 	start := e.begin()
 	count := e.annotateRoute(m)
-	if d.open(annotations) {
-		left, outer := d.enterMap(d.code())
-		for ; left > 0; left-- {
-			from := d.at
-			key := d.annotationKey()
-			if d.skip(d.code()); d.err == nil && string(key) != annotationTo && string(key) != annotationOriginal {
-				e.buf = append(e.buf, d.data[from:d.at]...)
-				count++
-			}
-		}
-		d.leave(outer)
-	}
+	count += e.copyAnnotations(d, annotations, annotationTo, annotationOriginal)
 	e.end(start, typeMap, 2*count)
+}
+
+// copyAnnotations copies a section's entries but for those with the keys given, and counts them.
+func (e *encoder) copyAnnotations(d *decoder, annotations span, except ...string) (count int) {
+	if !d.open(annotations) {
+		return 0
+	}
+	left, outer := d.enterMap(d.code())
+	for ; left > 0; left-- {
+		from := d.at
+		key := d.annotationKey()
+		if d.skip(d.code()); d.err == nil && !slices.Contains(except, string(key)) {
+			e.buf = append(e.buf, d.data[from:d.at]...)
+			count++
+		}
+	}
+	d.leave(outer)
+	return count
 }
 
 func (e *encoder) editedApplication(m *message.Message, application Map, p *properties) {

@@ -33,8 +33,8 @@ func hashDestination(d message.Destination) uint64 {
 	return xxhash.Sum64String(d.Name) + uint64(d.Kind)
 }
 
-func encodeNative(m *message.Message, priority uint8, expiry int64, s *sections, payload []byte) []byte {
-	annotations, properties, application := s.annotations.of(payload), s.properties.of(payload), s.application.of(payload)
+func encodeNative(m *message.Message, priority uint8, expiry int64, annotations []byte, s *sections, payload []byte) []byte {
+	properties, application := s.properties.of(payload), s.application.of(payload)
 	head, footer, be := len(annotations)+len(properties)+len(application), s.footer.of(payload), binary.BigEndian
 	out := append(make([]byte, 0, nativeFixed+head+len(footer)), nativeVersion, priority)
 	out = be.AppendUint64(be.AppendUint64(out, xxhash.Sum64(m.Properties)), hashDestination(m.Destination))

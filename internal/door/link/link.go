@@ -76,9 +76,11 @@ func (l *Link) RemoteAddr() string { return l.conn.RemoteAddr().String() }
 // LocalAddr returns the address that the client connected to.
 func (l *Link) LocalAddr() string { return l.conn.LocalAddr().String() }
 
-type source struct{ *Link }
+// source does not embed the Link, whose WriteTo would then call itself for ever.
+type source struct{ link *Link }
 
-func (s source) Read(into []byte) (int, error) {
+func (from source) Read(into []byte) (int, error) {
+	s := from.link
 	if s.BeforeRead != nil {
 		s.BeforeRead()
 	}

@@ -156,11 +156,14 @@ type Delayed struct {
 }
 
 // Delayed visits every delayed message by due time, until visit returns false.
-func (s *Session) Delayed(visit func(Delayed) bool) error {
+func (s *Session) Delayed(visit func(Delayed) bool) error { return s.DelayedFrom(time.Time{}, visit) }
+
+// DelayedFrom is Delayed, without those that are due before a time.
+func (s *Session) DelayedFrom(due time.Time, visit func(Delayed) bool) error {
 	if err := s.broker.barrier(); err != nil {
 		return err
 	}
-	return s.broker.eachDelayed(func(page []store.Delay) (bool, error) {
+	return s.broker.eachDelayed(store.DelayKey{Due: max(due.UnixMilli(), 0)}, func(page []store.Delay) (bool, error) {
 		for _, d := range page {
 			if !visit(Delayed{time.UnixMilli(d.Due), d.Repeats, d.Content}) {
 				return false, nil
@@ -171,8 +174,8 @@ func (s *Session) Delayed(visit func(Delayed) bool) error {
 }
 
 // eachDelayed reads in pages, so that a slow reader holds nothing open in the store.
-func (b *Broker) eachDelayed(use func([]store.Delay) (bool, error)) error {
-	for after, more := (store.DelayKey{}), true; more; {
+func (b *Broker) eachDelayed(after store.DelayKey, use func([]store.Delay) (bool, error)) error {
+	for more := true; more; {
 		var page []store.Delay
 		size := 0
 		err := b.read(func() error {
@@ -200,7 +203,7 @@ func (s *Session) CancelDelayed(chosen func(Delayed) bool) (count int, err error
 	if err := b.barrier(); err != nil {
 		return 0, err
 	}
-	err = b.eachDelayed(func(page []store.Delay) (bool, error) {
+	err = b.eachDelayed(store.DelayKey{}, func(page []store.Delay) (bool, error) {
 		var doomed []store.Delay
 		for _, d := range page {
 			if chosen(Delayed{time.UnixMilli(d.Due), d.Repeats, d.Content}) {

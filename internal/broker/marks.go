@@ -109,6 +109,16 @@ func (b *Broker) forgetMark(m *mark) {
 	}
 }
 
+// LastMark returns the mark of a source's latest send, if that is remembered.
+func (s *Session) LastMark(source string) (Mark, bool) {
+	b := s.lock()
+	defer b.mu.Unlock()
+	if m := b.marks[source]; m != nil {
+		return m.Mark, true
+	}
+	return Mark{}, false
+}
+
 // ForgetSource drops the mark of a source that will never send again.
 func (s *Session) ForgetSource(source string) {
 	b := s.lock()

@@ -1,28 +1,28 @@
 package server
 
 import (
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"time"
 
+	"github.com/weirmq/weir/internal/door/api"
 	"github.com/weirmq/weir/internal/door/link"
+	"github.com/weirmq/weir/internal/door/stomp"
 )
 
 func (s *Server) serveHTTP(listener net.Listener) {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		select {
-		case <-s.Broker.Stopped():
-			http.Error(w, "the broker is stopping", http.StatusServiceUnavailable)
-		default:
-			fmt.Fprintln(w, "ok")
+	webSocket, rest := stomp.WebSocket(s.serveWebSocket), api.New(s.Broker)
+	// A ServeMux here would redirect paths that the API explains instead.
+	doors := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/stomp" {
+			webSocket.ServeHTTP(w, r)
+		} else {
+			rest.ServeHTTP(w, r)
 		}
 	})
 	s.web = &http.Server{
-		Handler: mux, ReadHeaderTimeout: link.HandshakeTimeout, IdleTimeout: 2 * time.Minute,
+		Handler: api.Guard(doors), ReadHeaderTimeout: link.HandshakeTimeout, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	s.serving.Go(func() { _ = s.web.Serve(listener) }) // it returns when the listener is closed

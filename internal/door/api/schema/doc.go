@@ -85,6 +85,12 @@ type Problem struct {
 
 func (p *Problem) Error() string { return p.Detail }
 
+// GetStatus returns the HTTP status.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType returns the media type of a problem, whatever was asked for.
+func (*Problem) ContentType(string) string { return "application/problem+json" }
+
 // Fault is a mistake at one place in a request.
 type Fault struct {
 	Location string `json:"location" example:"body.queues[2]"`

@@ -106,7 +106,7 @@ type Messages struct {
 // as are ready, up to Count and about 4 MiB.
 type Receive struct {
 	Subscription string          `json:"subscription,omitempty" doc:"A topic's durable subscription, which is made if need be. Without one, a topic is heard only while the receiver lasts."`
-	Where        string          `json:"where,omitempty" doc:"A rule that the messages must match. The others stay."`
+	Where        string          `json:"where,omitempty" doc:"A rule that the messages must match. The others stay. A subscription that this request makes keeps it as its own rule."`
 	Count        int             `json:"count,omitempty" minimum:"0" maximum:"10000" doc:"1 by default."`
 	Wait         *units.Duration `json:"wait,omitempty" doc:"5s by default, and at most 5m."`
 	Lease        units.Duration  `json:"lease,omitzero" doc:"How long there is to settle, after which the attempt has failed. 30s by default, and at most 12h."`

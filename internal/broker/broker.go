@@ -113,7 +113,7 @@ func Open(from store.Store, options Options) (*Broker, error) {
 	b.stopping, b.stop = context.WithCancelCause(context.Background())
 	b.pipeline.init(b)
 	b.effects.init()
-	b.reads.wake, b.delays.wake = newSignal(), newSignal()
+	b.reads.wake, b.reads.waiters, b.delays.wake = newSignal(), set[*waiter]{}, newSignal()
 
 	b.lock()
 	if err := b.recover(); err != nil {
@@ -157,12 +157,15 @@ func (b *Broker) Close() error {
 	b.evictAll(ErrStopped)
 	b.unlock()
 	_ = b.barrier()
+	// Nothing is committed from here on, so no worker may be left waiting for that.
+	b.lock()
 	b.stop(ErrStopped)
+	b.abandonPipeline(ErrStopped)
+	b.unlock()
 	b.workers.Wait()
 
 	b.lock()
 	defer b.mu.Unlock()
-	b.abandonPipeline(ErrStopped)
 	for _, sub := range b.subscriptions {
 		sub.stopTimer()
 	}

@@ -42,12 +42,16 @@ func (b *Broker) bury(entries []*delivery.Entry, end ending, s *Session, done Do
 		b.whenDurable(s, done)
 		return
 	}
-	places := placesOf(unread)
+	places, w := placesOf(unread), &waiter{s, done}
+	b.reads.waiters.add(w)
 	b.afterBarrier(func() error {
 		err := b.fetch(unread, places, func(sub *subscription, e *delivery.Entry) { b.deadLetter(sub, e, end) })
 		if err == nil {
 			b.lock()
-			b.whenDurable(s, done)
+			if _, unanswered := b.reads.waiters[w]; unanswered {
+				delete(b.reads.waiters, w)
+				b.whenDurable(s, done)
+			}
 			b.unlock()
 		}
 		return err

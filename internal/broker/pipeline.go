@@ -238,6 +238,10 @@ func (b *Broker) abandonPipeline(reason error) {
 	}
 	p.lazy.Stop()
 	b.finishWaiters(p.open, reason)
+	for w := range b.reads.waiters {
+		b.confirm(w.session, w.done, reason)
+	}
+	clear(b.reads.waiters)
 	p.progress.Broadcast()
 }
 

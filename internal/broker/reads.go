@@ -15,6 +15,8 @@ const pageBytes = 2 << 20
 type jobQueue struct {
 	jobs []func() error
 	wake signal
+	// waiters are the requests that a job will answer, unless the broker stops first.
+	waiters set[*waiter]
 }
 
 // afterBarrier runs a job outside the lock, once the store has every change made so far.

@@ -59,6 +59,7 @@ func (s *Session) Move(ctx context.Context, r Repair, to message.Destination) (r
 // target, and those that came from the target and wait in its dead-letter queue.
 func (s *Session) Retry(ctx context.Context, r Repair) (result Repaired, err error) {
 	b := s.lock()
+	r.Target = b.byTopic(r.Target)
 	origin := r.Target
 	deadLetters := Target{Destination: b.settingsFor(origin.Destination).deadLetterQueue()}
 	hasDeadLetters := deadLetters != origin && b.destinations[deadLetters.Destination] != nil
@@ -129,7 +130,7 @@ func (s *Session) repair(ctx context.Context, r Repair, result *Repaired, eligib
 		}
 		if r.DryRun {
 			result.Count += len(places)
-		} else if err := b.claimAndFetch(places, act); err != nil {
+		} else if err := b.read(func() error { return b.claimAndFetch(places, act) }); b.failOn(err) {
 			return false, err
 		}
 		return r.report(*result), nil

@@ -13,6 +13,7 @@ import (
 // message, with no time to live.
 func (s *Session) Replay(ctx context.Context, r Repair, to message.Destination) (result Repaired, err error) {
 	b := s.lock()
+	r.Target = b.byTopic(r.Target)
 	d, err := b.existing(r.Destination)
 	b.mu.Unlock()
 	matches, badRule := r.Matcher()

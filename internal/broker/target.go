@@ -46,6 +46,14 @@ func (b *Broker) find(t Target) (*subscription, error) {
 	return nil, refuse(ErrNotFound, "%s has no subscription %q", d, t.Subscription)
 }
 
+// byTopic spells out a target that names a subscription as the queue "topic::name".
+func (b *Broker) byTopic(t Target) Target {
+	if sub := b.definedAs(t.Destination); sub != nil {
+		return Target{sub.home(), sub.label}
+	}
+	return t
+}
+
 func (b *Broker) existing(name message.Destination) (*destination, error) {
 	if d := b.destinations[name]; d != nil {
 		return d, nil

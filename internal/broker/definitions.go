@@ -92,9 +92,9 @@ func (s *Session) Apply(definitions []Definition, dryRun bool) ([]Change, error)
 	var changes []Change
 	err := s.usable()
 	for i := 0; i < len(definitions) && err == nil; i++ {
-		changes = b.appendChanges(changes, &definitions[i])
+		changes, err = b.appendChanges(changes, &definitions[i]), b.checkHidesNoQueue(&definitions[i])
 	}
-	if !dryRun && len(changes) > 0 {
+	if err == nil && !dryRun && len(changes) > 0 {
 		for _, change := range changes {
 			b.makeChange(change)
 		}
@@ -102,6 +102,18 @@ func (s *Session) Apply(definitions []Definition, dryRun bool) ([]Change, error)
 	}
 	b.unlock()
 	return changes, firstError(err, b.barrier())
+}
+
+// checkHidesNoQueue refuses a new subscription whose "topic::name" is a queue in
+// use, since that queue's messages and consumers would be cut off.
+func (b *Broker) checkHidesNoQueue(d *Definition) error {
+	for _, sub := range d.Subscriptions {
+		name := message.Destination{Kind: message.Queue, Name: d.Destination.Name + "::" + sub.Name}
+		if hidden := b.destinations[name]; hidden != nil && b.definedAs(name) == nil && hidden.queue.count+hidden.delayed+int64(hidden.consumerCount()) > 0 {
+			return refuse(ErrInUse, "the subscription %q would hide %s, which has messages or consumers; empty or delete that first", sub.Name, name)
+		}
+	}
+	return nil
 }
 
 func (b *Broker) appendChanges(changes []Change, d *Definition) []Change {

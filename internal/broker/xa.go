@@ -90,6 +90,9 @@ func (s *Session) Prepared() []XID {
 func (s *Session) Prepare(tx *Transaction, done Done) (readOnly bool, err error) {
 	b := s.lock()
 	defer s.unlock()
+	if tx.xid == nil {
+		return false, refuse(ErrInvalid, "only an XA transaction can be prepared")
+	}
 	if err := s.checkCommit(tx); err != nil {
 		return false, err
 	}

@@ -69,10 +69,41 @@ func (s *Session) admit(m *message.Message) error {
 			return full
 		}
 		if full == nil && b.pipeline.open.bytes <= maxBatchBytes {
-			return b.checkTargets(m.Destination)
+			return firstError(b.checkTargets(m.Destination), b.checkCopies(m))
 		}
 		b.awaitProgress()
 	}
+}
+
+// maxCopiedSize bounds the copies of one message, which go to the store in one batch.
+const maxCopiedSize = 1 << 30
+
+func (b *Broker) checkCopies(m *message.Message) error {
+	if size := b.copiedSize(m); size > maxCopiedSize {
+		return refuse(ErrTooLarge, "the message's copies in all its destinations have %d bytes, and the limit is %d", size, maxCopiedSize)
+	}
+	return nil
+}
+
+// copiedSize counts a message once for each member of a composite, and each queue of a virtual topic.
+func (b *Broker) copiedSize(m *message.Message) int {
+	if !m.Destination.IsComposite() {
+		return m.Size() * b.copiesFor(m.Destination)
+	}
+	copies := 0
+	for _, part := range m.Destination.Parts() {
+		copies += b.copiesFor(part)
+	}
+	return m.Size() * copies
+}
+
+func (b *Broker) copiesFor(name message.Destination) int {
+	if name.Kind == message.Topic && len(b.virtualQueues) > 0 {
+		if d := b.destinations[name]; d != nil {
+			return 1 + len(d.virtualQueues)
+		}
+	}
+	return 1
 }
 
 // checkTargets makes the destinations that a sender names, or says why it cannot.

@@ -85,7 +85,7 @@ func (tx *Transaction) doom(cause error) {
 
 // stage adds a send to a transaction, or dooms that with the send's refusal.
 func (s *Session) stage(tx *Transaction, staged send, refusal error, done Done) error {
-	b, size := s.broker, staged.message.Size()
+	b, size := s.broker, s.broker.copiedSize(staged.message)
 	if tx.prepared && !tx.finished && tx.hasSend(staged.mark) {
 		// A failover client repeats a whole transaction whose prepare went unanswered.
 		b.confirm(s, done, nil)

@@ -5,7 +5,7 @@
 // [Version] that [Negotiate] picked, since escaping differs between versions.
 // [Names] translates destinations for one connection. [DecodeMessage] turns a
 // SEND or MESSAGE frame into an envelope, and [AppendMessage] and [AppendSend]
-// do the reverse, given the body as text or bytes.
+// do the reverse, given the body as [ContentOf] renders it.
 package stomp
 
 import (

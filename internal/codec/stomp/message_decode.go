@@ -30,6 +30,8 @@ const (
 	headerSubscription  = "subscription"
 	headerAck           = "ack"
 	headerRedelivered   = "redelivered"
+
+	headerTransformation = "transformation"
 )
 
 // reserved reports whether a header is not a property. A property of such a
@@ -39,7 +41,7 @@ func reserved(name string) bool {
 	case headerDestination, headerReplyTo, headerOriginal, headerMessageID, headerCorrelationID, headerType,
 		headerPersistent, headerPriority, headerExpires, headerTimestamp, headerGroup, headerGroupSequence,
 		headerUserID, headerBodyKind, headerSubscription, headerAck, headerRedelivered,
-		contentLength, "receipt", "transaction", "transformation":
+		contentLength, "receipt", "transaction", headerTransformation:
 		return true
 	}
 	return false
@@ -48,8 +50,8 @@ func reserved(name string) bool {
 // DecodeMessage builds the envelope of a SEND or MESSAGE frame. The body is
 // f.Body, not copied: bytes if the frame is Sized and text if not, unless
 // amq-msg-type says otherwise. Other headers become string properties, but for
-// the AMQ_SCHEDULED_ numbers. The headers receipt, transaction and
-// transformation are left to the caller. Only a MESSAGE can set message-id,
+// the AMQ_SCHEDULED_ numbers. A transformation header makes text a map. The
+// headers receipt and transaction are left to the caller. Only a MESSAGE can set message-id,
 // original-destination and JMSXUserID. An error refuses this frame alone.
 func DecodeMessage(f *Frame, names Names) (*message.Message, error) {
 	m := &message.Message{Priority: message.DefaultPriority, Body: message.Body{Kind: message.TextBody, Data: f.Body}}
@@ -78,6 +80,10 @@ func DecodeMessage(f *Frame, names Names) (*message.Message, error) {
 	}
 	if m.Timestamp == 0 {
 		m.Timestamp = time.Now().UnixMilli()
+	}
+	if err := transform(&m.Body, f.Get(headerTransformation)); err != nil {
+		// As in ActiveMQ, the text goes on as it is.
+		properties = append(properties, message.Field{Name: "transformation-error", Value: err.Error()})
 	}
 	if len(properties) > 0 {
 		var err error

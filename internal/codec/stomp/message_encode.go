@@ -2,11 +2,11 @@ package stomp
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/weirmq/weir/internal/body"
 	"github.com/weirmq/weir/internal/message"
 )
 
@@ -120,27 +120,7 @@ func valueText(value any) string {
 	case []byte:
 		return base64.StdEncoding.EncodeToString(v)
 	case message.Map, []any:
-		if text, err := json.Marshal(jsonValue(v)); err == nil { // JSON has no NaN
-			return string(text)
-		}
+		return string(body.AppendJSON(nil, v))
 	}
 	return fmt.Sprint(value)
-}
-
-func jsonValue(value any) any {
-	switch v := value.(type) {
-	case message.Char:
-		return valueText(v)
-	case message.Map:
-		object := make(map[string]any, len(v))
-		for _, field := range v {
-			object[field.Name] = jsonValue(field.Value)
-		}
-		return object
-	case []any:
-		for i, item := range v {
-			v[i] = jsonValue(item)
-		}
-	}
-	return value
 }

@@ -27,7 +27,9 @@ type Names struct {
 
 // Parse reads a destination header. A bare name is a queue, "topic://x" and its
 // kin are accepted, and commas join several destinations into a composite.
+// As in ActiveMQ, options after a question mark are no part of the name.
 func (n Names) Parse(text string) (message.Destination, error) {
+	text, _, _ = strings.Cut(text, "?")
 	first, rest, composite := strings.Cut(text, ",")
 	d, err := n.parseOne(first)
 	if !composite || err != nil {

@@ -118,10 +118,40 @@ func AppendReceipt(dst []byte, v Version, receipt string) []byte {
 
 // AppendError appends an ERROR with the cause in both its message header and
 // its body. receipt is the failed frame's receipt header, or "".
-func AppendError(dst []byte, v Version, cause, receipt string) []byte {
+func AppendError(dst []byte, v Version, cause, receipt string, more ...Header) []byte {
 	w := newWriter(dst, v, Error)
 	w.own("message", cause)
 	w.optional("receipt-id", receipt)
 	w.own("content-type", "text/plain")
+	for _, header := range more {
+		w.foreign(header.Name, header.Value)
+	}
 	return w.end([]byte(cause), true)
+}
+
+// AppendBrowseEnd appends the empty MESSAGE that follows a browser's last.
+func AppendBrowseEnd(dst []byte, v Version, subscription, destination string) []byte {
+	w := newWriter(dst, v, Message)
+	w.own("browser", "end")
+	w.own(headerMessageID, "0")
+	w.optional(headerSubscription, subscription)
+	w.own(headerDestination, destination)
+	return w.end(nil, false)
+}
+
+// CutWritten splits the first frame, or beat, from whole ones that this package has appended.
+func CutWritten(data []byte) (frame, rest []byte) {
+	end := 1
+	if data[0] != '\n' {
+		blank := bytes.Index(data, []byte("\n\n"))
+		// A content-length header is always the last.
+		last := data[bytes.LastIndexByte(data[:blank], '\n')+1 : blank]
+		if length, sized := bytes.CutPrefix(last, []byte(contentLength+":")); sized {
+			size, _ := strconv.Atoi(string(length)) // end wrote it
+			end += blank + 2 + size
+		} else {
+			end += bytes.IndexByte(data, 0)
+		}
+	}
+	return data[:end], data[end:]
 }

@@ -1,60 +1,90 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
-	"go.yaml.in/yaml/v3"
+
+	"github.com/weirmq/weir/internal/cli/textfile"
 )
 
 // config is the file of serve's --config: YAML whose keys are its flags' names.
 // A flag, and then its variable, overrule it.
-type config map[string]yaml.Node
+type config struct{ root textfile.Node }
 
-func loadConfig(file io.Reader) (kong.Resolver, error) {
-	var values config
-	if err := yaml.NewDecoder(file).Decode(&values); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("the configuration file: %w", err)
+func loadConfig(in io.Reader) (kong.Resolver, error) {
+	name := "the configuration file"
+	if file, ok := in.(*os.File); ok {
+		name = file.Name()
+	}
+	root, err := textfile.ReadYAML(name, in)
+	return config{root}, err
+}
+
+// Validate implements kong.Resolver. It finds mistakes in settings that were overruled too.
+func (c config) Validate(app *kong.Application) error {
+	serve := app.Children[slices.IndexFunc(app.Children, func(command *kong.Node) bool { return command.Name == "serve" })]
+	_, err := c.values(serve)
+	return err
+}
+
+// Resolve implements kong.Resolver. It leaves mistakes to Validate, whose errors kong does not blame on a flag.
+func (c config) Resolve(ctx *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
+	if slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
+		return nil, nil
+	}
+	values, _ := c.values(ctx.Selected())
+	return values[flag.Name], nil
+}
+
+// values returns what the file sets, as it would be typed after each of the command's flags.
+func (c config) values(command *kong.Node) (map[string]any, error) {
+	flags := slices.DeleteFunc(slices.Clone(command.Flags), func(flag *kong.Flag) bool { return flag.Name == "config" })
+	var names []string
+	for _, flag := range flags {
+		names = append(names, flag.Name)
+	}
+	fields, err := c.root.Fields(names...)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]any{}
+	for _, flag := range flags {
+		if node := fields[flag.Name]; !node.IsEmpty() {
+			if values[flag.Name], err = flagValue(flag, node); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return values, nil
 }
 
-// Validate implements kong.Resolver.
-func (c config) Validate(app *kong.Application) error {
-	var known []string
-	for _, command := range app.Children {
-		for _, flag := range command.Flags {
-			if command.Name == "serve" && flag.Name != "config" {
-				known = append(known, flag.Name)
-			}
+func flagValue(flag *kong.Flag, node textfile.Node) (string, error) {
+	items := []textfile.Node{node}
+	if node.IsList() && flag.IsSlice() {
+		items, _ = node.Items() // it is a list
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		var err error
+		if texts[i], err = item.Text(); err != nil {
+			return "", err
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(c)) {
-		if !slices.Contains(known, key) {
-			return fmt.Errorf("line %d of the configuration file has the unknown setting %q; there are %s", c[key].Line, key, strings.Join(known, ", "))
-		}
+	text := strings.Join(texts, ",")
+	if text == "" {
+		return "", node.Errorf("%s is empty; give it a value, or remove it", flag.Name)
 	}
-	return nil
-}
-
-// Resolve implements kong.Resolver.
-func (c config) Resolve(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
-	node, set := c[flag.Name]
-	if !set || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
-		return nil, nil
+	if flag.Enum != "" && !flag.EnumMap()[text] {
+		return "", node.Errorf("%s is %q, and must be one of %s", flag.Name, text, strings.Join(flag.EnumSlice(), ", "))
 	}
-	if node.Kind == yaml.ScalarNode {
-		return node.Value, nil
+	trial := kong.Scan().PushTyped(text, kong.FlagValueToken)
+	if err := flag.Parse(trial, reflect.New(flag.Target.Type()).Elem()); err != nil {
+		return "", node.Errorf("%w", err)
 	}
-	var list []string
-	if err := node.Decode(&list); err != nil {
-		return nil, fmt.Errorf("the configuration file: %w", err)
-	}
-	return strings.Join(list, ","), nil
+	return text, nil
 }

@@ -42,19 +42,36 @@ func (b *Broker) bury(entries []*delivery.Entry, end ending, s *Session, done Do
 		b.whenDurable(s, done)
 		return
 	}
-	places, w := placesOf(unread), &waiter{s, done}
-	b.reads.waiters.add(w)
+	places := placesOf(unread)
+	b.reads.burials++
 	b.afterBarrier(func() error {
 		err := b.fetch(unread, places, func(sub *subscription, e *delivery.Entry) { b.deadLetter(sub, e, end) })
 		if err == nil {
-			b.lock()
-			if _, unanswered := b.reads.waiters[w]; unanswered {
-				delete(b.reads.waiters, w)
-				b.whenDurable(s, done)
-			}
-			b.unlock()
+			b.mu.Lock()
+			b.reads.burials--
+			b.mu.Unlock()
 		}
 		return err
+	})
+	b.whenBuried(s, done)
+}
+
+// whenBuried is whenDurable that also waits for the dead letters whose messages are still to be read.
+func (b *Broker) whenBuried(s *Session, done Done) {
+	if done == nil || b.reads.burials == 0 || b.pipeline.abandoned != nil {
+		b.whenDurable(s, done)
+		return
+	}
+	w := &waiter{s, done}
+	b.reads.waiters.add(w)
+	b.afterBarrier(func() error {
+		b.lock()
+		defer b.unlock()
+		if _, unanswered := b.reads.waiters[w]; unanswered {
+			delete(b.reads.waiters, w)
+			b.whenDurable(s, done)
+		}
+		return nil
 	})
 }
 

@@ -17,6 +17,8 @@ type jobQueue struct {
 	wake signal
 	// waiters are the requests that a job will answer, unless the broker stops first.
 	waiters set[*waiter]
+	// burials counts the jobs that have dead letters to write.
+	burials int
 }
 
 // afterBarrier runs a job outside the lock, once the store has every change made so far.

@@ -134,7 +134,7 @@ func (s *Session) Flush() {
 func (s *Session) Sync(done Done) {
 	b := s.lock()
 	defer s.unlock()
-	b.whenDurable(s, done)
+	b.whenBuried(s, done)
 }
 
 // Written gives back the room that deliveries took, by the sum of their Size,
@@ -167,7 +167,7 @@ func (s *Session) Close(seen Seen, done Done) {
 	b := s.lock()
 	defer b.unlock()
 	s.close(refuse(ErrClosed, "the connection is closed"), seen)
-	b.whenDurable(s, done)
+	b.whenBuried(s, done)
 }
 
 func (s *Session) evict(reason error) {

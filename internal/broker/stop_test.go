@@ -138,3 +138,34 @@ func TestCloseUnderLoadKeepsExactlyWhatItConfirmed(t *testing.T) {
 		r.equal("stored", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
 	})
 }
+
+func TestAnswersWaitForAnEarlierRejection(t *testing.T) {
+	for name, request := range map[string]func(*broker.Session, *broker.Transaction, broker.Done) error{
+		"commit": (*broker.Session).Commit,
+		"sync": func(s *broker.Session, tx *broker.Transaction, done broker.Done) error {
+			defer s.Sync(done)
+			return s.Commit(tx, nil)
+		},
+		"close": func(s *broker.Session, tx *broker.Transaction, done broker.Done) error {
+			defer s.Close(broker.SeenAll, done)
+			return s.Commit(tx, nil)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, broker.Options{}, func(r *rig) {
+				r.send(orders, "a")
+				c, answer := r.receive(from(orders), 1), newOutcome()
+				rejection := only(c.want("a"), broker.Reject)
+				rejection.Transaction = r.begin()
+				r.ok(c.Settle(rejection, nil))
+				release := r.store.hold("Scan")
+				defer release()
+				r.ok(request(r.Session, rejection.Transaction, answer.done))
+				r.equal("unanswered while the dead letter is not written", answer.pending(), true)
+				release()
+				r.ok(answer.wait())
+				r.wantCounts(deadLetters, 1, 0, 0)
+			})
+		})
+	}
+}

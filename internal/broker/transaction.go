@@ -125,6 +125,7 @@ func (s *Session) Commit(tx *Transaction, done Done) error {
 		staged.message.Transaction = tx.number
 		b.accept(staged, id+uint64(i), true)
 	}
+	burials := b.reads.burials
 	for _, st := range tx.settled {
 		if st.entry.Spent() { // with its subscription
 			continue
@@ -132,8 +133,11 @@ func (s *Session) Commit(tx *Transaction, done Done) error {
 		end := endingFor(st.outcome, st.reason, st.by, tx.number)
 		b.bury(b.settle(st.sub, st.entry, st.outcome, end, nil), end, nil, nil)
 	}
-	b.finish(tx)
-	b.whenDurable(s, done)
+	if b.finish(tx); b.reads.burials > burials {
+		b.whenBuried(s, done)
+	} else {
+		b.whenDurable(s, done)
+	}
 	return nil
 }
 

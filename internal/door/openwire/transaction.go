@@ -123,6 +123,11 @@ func (c *connection) transactBranch(info *wire.TransactionInfo) error {
 	case info.Op == wire.TxEnd:
 		c.respond(info.Header)
 		return nil
+	case err != nil && info.ResponseRequired:
+		// The branch's end may not be durable yet, and this answer lets its manager forget it.
+		unknown := wire.Exception{Class: wire.ClassXA, Message: asXA(err).Error()}
+		c.session.Sync(c.doneWith(output{command: &wire.ExceptionResponse{CorrelationID: info.ID, Exception: unknown}}))
+		return nil
 	case err != nil:
 		return err
 	case info.Op == wire.TxPrepare:

@@ -136,6 +136,9 @@ func (a *API) checkRoute(w http.ResponseWriter, r *http.Request) *schema.Problem
 // route registers a handler, gives it the shared session, and turns its errors into problems.
 func route[I, O any](a *API, op huma.Operation, handle func(context.Context, *broker.Session, *I) (*O, error)) {
 	op.MaxBodyBytes, op.BodyReadTimeout = schema.MaxRequestBytes, transferTimeout
+	// Huma would read and validate a body that it was told of, so it is told afterwards.
+	readByHand := op.RequestBody
+	op.RequestBody = nil
 	huma.Register(a.huma, op, func(ctx context.Context, in *I) (out *O, err error) {
 		s, err := a.session()
 		if err == nil {
@@ -146,6 +149,9 @@ func route[I, O any](a *API, op huma.Operation, handle func(context.Context, *br
 		}
 		return out, nil
 	})
+	if readByHand != nil {
+		a.huma.OpenAPI().Paths[op.Path].Post.RequestBody = readByHand
+	}
 }
 
 // operation reads a pattern such as "GET /v1/version".

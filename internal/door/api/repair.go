@@ -23,10 +23,17 @@ type repairFunc func(s *broker.Session, ctx context.Context, r broker.Repair, to
 
 func (a *API) addRepairs() {
 	a.addRepair("retry", "Send dead letters back where they came from", inPlace((*broker.Session).Retry))
-	a.addRepair("move", "Move messages to another destination", (*broker.Session).Move)
+	a.addRepair("move", "Move messages to another destination", move)
 	a.addRepair("purge", "Remove messages, which stay in the history", inPlace((*broker.Session).Purge))
 	a.addRepair("replay", "Send retained messages again", (*broker.Session).Replay)
 	a.addRepair("cancel", "Cancel delayed and scheduled messages", inPlace(cancelDelayed))
+}
+
+func move(s *broker.Session, ctx context.Context, r broker.Repair, to message.Destination) (broker.Repaired, error) { //nolint:revive // it is a repairFunc
+	if to.IsZero() {
+		return broker.Repaired{}, invalid("a move needs to, the destination of the messages")
+	}
+	return s.Move(ctx, r, to)
 }
 
 // inPlace adapts a repair that has nowhere to send messages.

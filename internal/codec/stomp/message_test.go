@@ -33,6 +33,7 @@ func TestNames(t *testing.T) {
 		wantEqual(t, ownNames.Format(named(want)), text)
 	}
 	wantEqual(t, must(ownNames.Parse(" a , topic://b")), named("a,topic://b"))
+	wantEqual(t, must(ownNames.Parse("/queue/a?consumer.exclusive=true")), named("a"))
 	wantEqual(t, Names{}.Format(named("temp-queue://own-r")), "/remote-temp-queue/own-r")
 	for text, cause := range map[string]string{"": "no name", "/queue/": "no name", "a,": "no name", "/temp-queue/refused": "too many"} {
 		_, err := ownNames.Parse(text)

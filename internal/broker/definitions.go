@@ -68,7 +68,7 @@ func (d SubscriptionDefinition) Check() error {
 func parseRule(text string) (*rule.Rule, error) {
 	parsed, err := rule.Parse(text)
 	if err != nil {
-		return nil, refuse(ErrInvalidSelector, "invalid selector: %v", err)
+		return nil, refuse(ErrInvalidSelector, "%v", err)
 	}
 	return parsed, nil
 }

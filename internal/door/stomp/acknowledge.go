@@ -119,14 +119,6 @@ func (c *connection) acknowledge(f *wire.Frame, done broker.Done) error {
 	case len(taken) > 0 && tx != nil:
 		return tx.stage(s, taken, st, done)
 	case len(taken) > 0:
-		if done == nil && st.Outcome == broker.Reject {
-			// A dead letter is written after a read, which a Sync does not wait for.
-			place := c.replies.reserve(output{})
-			if err = s.settle(taken, st, c.replies.release(place)); err != nil {
-				c.replies.replace(place, output{})
-			}
-			return err
-		}
 		return s.settle(taken, st, done)
 	case s != nil && s.browser, tx != nil && tx.has(s, tag, st.Outcome):
 		confirm(done)

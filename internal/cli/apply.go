@@ -32,7 +32,7 @@ func (*applyCommand) Help() string {
     - name: sales
       subscriptions:
         - name: large
-          where: body.amount > 1000
+          where: amount > 1000
 
 Examples:
 

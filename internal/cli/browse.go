@@ -32,7 +32,7 @@ func (*browseCommand) Help() string {
 Examples:
 
   weir browse orders --limit 20
-  weir browse orders --where "JMSType = 'refund' AND body.amount > 100" --json
+  weir browse orders --where "JMSType = 'refund' AND amount > 100" --json
   weir browse ActiveMQ.DLQ --since 2h
   weir browse reminders --delayed`
 }

@@ -75,6 +75,16 @@ const description = `Weir is a message broker for applications written for Activ
 
 Exit codes: 0 done, 1 refused or failed, 2 wrong usage, 3 too little arrived in time.`
 
+// BeforeReset keeps serve's variables from the other commands, for which kong would load WEIR_CONFIG too.
+func (*commands) BeforeReset(parsed *kong.Context) error {
+	if !isServe(parsed.Selected()) {
+		for _, flag := range serveOf(parsed.Model).Flags {
+			flag.Envs, flag.Tag.Envs = nil, nil
+		}
+	}
+	return nil
+}
+
 // Validate keeps the clients' flags from serve, where they would do nothing.
 func (*commands) Validate(parsed *kong.Context) error {
 	for _, step := range parsed.Path {
@@ -86,6 +96,10 @@ func (*commands) Validate(parsed *kong.Context) error {
 }
 
 func isServe(command *kong.Node) bool { return command != nil && command.Name == "serve" }
+
+func serveOf(app *kong.Application) *kong.Node {
+	return app.Children[slices.IndexFunc(app.Children, isServe)]
+}
 
 func isClientFlag(flag *kong.Flag) bool {
 	return slices.Contains([]string{"server", "user", "json"}, flag.Name)

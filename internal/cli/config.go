@@ -27,8 +27,7 @@ func loadConfig(in io.Reader) (kong.Resolver, error) {
 
 // Validate implements kong.Resolver. It finds mistakes in settings that were overruled too.
 func (c config) Validate(app *kong.Application) error {
-	serve := app.Children[slices.IndexFunc(app.Children, func(command *kong.Node) bool { return command.Name == "serve" })]
-	_, err := c.values(serve)
+	_, err := c.values(serveOf(app))
 	return err
 }
 

@@ -3,9 +3,7 @@ package cli
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -21,15 +19,15 @@ func (f rawFlag) format(s *session) messageFormat {
 	return messageFormat{json: s.json, raw: f.Raw, toTerminal: terminal.Is(s.out)}
 }
 
-// messageFormat prints a schema.Message straight from the API's JSON, which keeps
-// numbers exact and costs a fraction of decoding it.
+// messageFormat prints a schema.Message straight from the API's JSON, which is on one
+// line already. That keeps numbers exact, and costs a fraction of decoding it.
 type messageFormat struct{ json, raw, toTerminal bool }
 
 // appendMessage appends a message's output, and returns its lease too.
 func (f messageFormat) appendMessage(dst []byte, message gjson.Result) (_ []byte, lease string, err error) {
 	start := len(dst)
 	if f.json {
-		dst, lease, err = appendObject(dst, message)
+		dst, lease = appendObject(dst, message)
 	} else {
 		dst, lease, err = appendPlainBody(dst, message)
 	}
@@ -47,15 +45,13 @@ func (f messageFormat) appendMessage(dst []byte, message gjson.Result) (_ []byte
 
 // appendObject leaves out the lease, which is spent by the time anyone reads it,
 // and fills in the fields that scripts count on.
-func appendObject(dst []byte, message gjson.Result) (_ []byte, lease string, err error) {
+func appendObject(dst []byte, message gjson.Result) (_ []byte, lease string) {
 	noBody, noType, noProperties := `"body":null,`, `"type":"",`, `"properties":{},`
 	dst = append(dst, '{')
 	for key, value := range message.ForEach {
 		switch key.Str {
 		case "lease":
 			lease = value.Str
-			continue
-		case "$schema":
 			continue
 		case "body":
 			noBody = ""
@@ -64,23 +60,12 @@ func appendObject(dst []byte, message gjson.Result) (_ []byte, lease string, err
 		case "properties":
 			noProperties = ""
 		}
-		if dst, err = appendOnOneLine(append(append(dst, key.Raw...), ':'), value); err != nil {
-			return dst, lease, err
-		}
-		dst = append(dst, ',')
+		dst = append(append(dst, key.Raw...), ':')
+		dst = append(append(dst, value.Raw...), ',')
 	}
 	dst = append(append(append(dst, noBody...), noType...), noProperties...)
 	dst[len(dst)-1] = '}'
-	return dst, lease, nil
-}
-
-func appendOnOneLine(dst []byte, value gjson.Result) ([]byte, error) {
-	if value.Type != gjson.JSON || !strings.ContainsAny(value.Raw, "\r\n") {
-		return append(dst, value.Raw...), nil
-	}
-	line := bytes.NewBuffer(dst)
-	err := json.Compact(line, []byte(value.Raw))
-	return line.Bytes(), err
+	return dst, lease
 }
 
 // appendPlainBody appends text and bytes as they were sent, and any other body as JSON.
@@ -107,7 +92,7 @@ func appendPlainBody(dst []byte, message gjson.Result) (_ []byte, lease string, 
 	case kind == schema.KindText:
 		dst = append(dst, body.Str...)
 	case kind != schema.KindNone:
-		dst, err = appendOnOneLine(dst, body)
+		dst = append(dst, body.Raw...)
 	}
 	return dst, lease, err
 }

@@ -42,7 +42,7 @@ func (*receiveCommand) Help() string {
 Examples:
 
   weir receive orders
-  weir receive orders --count 100 --where 'body.amount > 1000' --json
+  weir receive orders --count 100 --where 'amount > 1000' --json
   weir receive topic://prices --subscription audit --follow
   weir receive orders --follow --wait 0 > everything.txt`
 }

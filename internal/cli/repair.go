@@ -110,7 +110,7 @@ func (*moveCommand) Help() string {
 
 Examples:
 
-  weir move orders review --where 'body.amount > 1000'
+  weir move orders review --where 'amount > 1000'
   weir move topic://sales parked --subscription audit --limit 500 --yes`
 }
 
@@ -152,7 +152,7 @@ func (*replayCommand) Help() string {
 Examples:
 
   weir replay orders --since 2h
-  weir replay orders orders.test --where 'body.id = 17' --yes`
+  weir replay orders orders.test --where 'customer = 17' --yes`
 }
 
 func (c *replayCommand) Run(ctx context.Context, s *session) error {

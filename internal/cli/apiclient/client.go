@@ -65,10 +65,15 @@ func (c *Client) Post(ctx context.Context, path string, request, result any) err
 
 // Call makes one request. request and result may be nil. A result of type *string takes the JSON unparsed.
 func (c *Client) Call(ctx context.Context, method, path string, request, result any) error {
-	response, err := c.open(ctx, method, path, request, "")
+	return c.call(ctx, method, path, request, "", result)
+}
+
+func (c *Client) call(ctx context.Context, method, path string, request any, key string, result any) error {
+	response, err := c.open(ctx, method, path, request, key)
 	if err != nil {
 		return err
 	}
+	defer func() { _ = response.Body.Close() }() // only read from
 	return c.read(ctx, response, result)
 }
 
@@ -77,13 +82,7 @@ func (c *Client) Call(ctx context.Context, method, path string, request, result 
 // A request of type []byte is JSON already.
 func (c *Client) Send(ctx context.Context, path string, request, result any) error {
 	key := rand.Text()
-	attempt := func() error {
-		response, err := c.open(ctx, http.MethodPost, path, request, key)
-		if err != nil {
-			return err
-		}
-		return c.read(ctx, response, result)
-	}
+	attempt := func() error { return c.call(ctx, http.MethodPost, path, request, key, result) }
 	first := attempt()
 	for pause := 100 * time.Millisecond; errors.Is(first, ErrOutcomeUnknown) && pause < 2*time.Second; pause *= 2 {
 		time.Sleep(pause)
@@ -102,6 +101,9 @@ func (c *Client) Repair(ctx context.Context, path string, request schema.Repair,
 		return result, err
 	}
 	defer func() { _ = response.Body.Close() }() // only read from
+	if !isJSON(response) {
+		return result, c.stranger(response)
+	}
 	for lines := json.NewDecoder(response.Body); !result.Done; progress(result.Count) {
 		if err := lines.Decode(&result); err != nil {
 			return result, c.broken(ctx, err)
@@ -139,13 +141,13 @@ func (c *Client) open(ctx context.Context, method, path string, content any, key
 		return nil, c.broken(ctx, errors.Unwrap(err))
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
+		defer func() { _ = response.Body.Close() }() // only read from
 		return nil, c.refusal(ctx, response)
 	}
 	return response, nil
 }
 
 func (c *Client) read(ctx context.Context, response *http.Response, result any) error {
-	defer func() { _ = response.Body.Close() }() // only read from
 	var text strings.Builder
 	text.Grow(int(min(max(response.ContentLength, 0), 8<<20)))
 	if _, err := io.Copy(&text, response.Body); err != nil {
@@ -154,7 +156,7 @@ func (c *Client) read(ctx context.Context, response *http.Response, result any) 
 	if result == nil {
 		return nil
 	}
-	if !strings.Contains(response.Header.Get("Content-Type"), "json") {
+	if !isJSON(response) {
 		return c.stranger(response)
 	}
 	if unparsed, ok := result.(*string); ok {
@@ -165,6 +167,10 @@ func (c *Client) read(ctx context.Context, response *http.Response, result any) 
 		return fmt.Errorf("cannot read the answer of %v: %w", c, err)
 	}
 	return nil
+}
+
+func isJSON(response *http.Response) bool {
+	return strings.Contains(response.Header.Get("Content-Type"), "json")
 }
 
 // broken describes a request that got no whole answer.
@@ -215,7 +221,14 @@ func (r *Refusal) Error() string {
 			lines = append(lines, fault.Location+": "+fault.Message)
 		}
 	}
-	return strings.TrimSpace(strings.Join(append(lines, r.Hint), "\n"))
+	// The broker's usual hints are for the authors of requests.
+	hint := r.Hint
+	if r.Code == schema.CodeNotFound {
+		hint = `"weir ls" lists the destinations, and "weir stats TOPIC" a topic's subscriptions.`
+	} else if strings.Contains(hint, "openapi.json") {
+		hint = ""
+	}
+	return strings.TrimSpace(strings.Join(append(lines, hint), "\n"))
 }
 
 // Query returns a query string of the names and values given in turn, without the empty ones.

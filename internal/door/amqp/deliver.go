@@ -102,7 +102,7 @@ func (s *session) appendParcel(dst []byte, p *parcel) (_ []byte, whole bool) {
 	if p.payload == nil {
 		p.payload = payloads.Get().(*[]byte)
 		if err := p.render(); err != nil {
-			l.passOver(p.Tag, err)
+			l.undeliverable(p.Tag, err)
 			return dst, true
 		}
 		if size := uint64(len(p.rest)); l.maxSize > 0 && size > l.maxSize {
@@ -153,8 +153,8 @@ func (l *sender) start(tag uint64, t *wire.Transfer) bool {
 	return true
 }
 
-// passOver dead-letters a message that AMQP cannot carry. A browser only leaves it out.
-func (l *sender) passOver(tag uint64, cause error) {
+// undeliverable dead-letters a message that AMQP cannot carry. A browser only leaves it out.
+func (l *sender) undeliverable(tag uint64, cause error) {
 	l.link.Log.Warn("a message cannot be given to an AMQP client", "error", cause)
 	if !l.browsing {
 		reason := "it cannot be given to an AMQP client: " + cause.Error()

@@ -79,7 +79,7 @@ func (l *receiver) renewCredit() {
 // forget ends the link, and frees its handle.
 func (l *receiver) forget() {
 	if l.arriving {
-		l.doom(l.arrival, errCutShort)
+		l.doom(l.arrival.within, errCutShort)
 	}
 	l.discard()
 	if l.coordinator {
@@ -98,7 +98,7 @@ func (l *receiver) discard() {
 // fail detaches the link, once what it has sent before is answered.
 func (l *receiver) fail(cause error) error {
 	l.link.Log.Warn("detaching a sender", "protocol", "amqp", "error", cause)
-	l.doom(l.arrival, cause)
+	l.doom(l.arrival.within, cause)
 	l.detached = true
 	l.discard()
 	err := l.sync()
@@ -120,7 +120,7 @@ func (s *session) transfer(t *wire.Transfer, payload []byte) error {
 	case l == nil:
 		return s.unattached(t.Handle)
 	case l.detached:
-		s.doom(arrival{within: within}, errCutShort)
+		s.passOver(t)
 		return nil
 	case l.arriving && t.DeliveryID.Or(l.arrival.id) != l.arrival.id:
 		return l.fail(wire.Errorf(wire.InvalidField, "delivery %d began before delivery %d had ended", t.DeliveryID.Value, l.arrival.id))
@@ -190,7 +190,7 @@ func (l *receiver) arrived(payload []byte) (err error) {
 	}
 	l.link.Log.Debug("message refused", "protocol", "amqp", "error", err)
 	var state wire.DeliveryState = &wire.Rejected{Error: explain(err, l.frameSize)}
-	if l.doom(l.arrival, err) {
+	if l.doom(l.arrival.within, err) {
 		state = &wire.TransactionalState{TxnID: l.arrival.within.TxnID, Outcome: state}
 	}
 	l.answer(state)

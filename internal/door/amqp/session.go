@@ -60,6 +60,7 @@ func (s *session) serve(frame wire.Frame) error {
 		return err
 	}
 	if s.ending {
+		s.passOver(frame.Body)
 		return nil
 	}
 	switch body := frame.Body.(type) {
@@ -75,6 +76,19 @@ func (s *session) serve(frame wire.Frame) error {
 		return s.detach(body)
 	}
 	return wire.Errorf(wire.IllegalState, "%s came on a connection that is open", wire.Name(frame.Body))
+}
+
+// passOver drops a frame that came too late. A transaction that it was part of must not commit without it.
+func (s *session) passOver(body wire.Composite) {
+	var state wire.DeliveryState
+	switch body := body.(type) {
+	case *wire.Transfer:
+		state = body.State
+	case *wire.Disposition:
+		state = body.State
+	}
+	within, _ := state.(*wire.TransactionalState)
+	s.doom(within, errCutShort)
 }
 
 // fail ends the session for a fault of the client's.

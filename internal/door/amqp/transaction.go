@@ -10,7 +10,7 @@ import (
 
 var coordinatorCapabilities = []wire.Symbol{wire.LocalTransactions, "amqp:multi-txns-per-ssn", "amqp:multi-ssns-per-txn"}
 
-var errCutShort = errors.New("one of its messages did not arrive whole")
+var errCutShort = errors.New("a part of it was cut short, or came on a link that had ended")
 
 // transaction can be used on any session of its connection.
 type transaction struct {
@@ -29,11 +29,11 @@ func (c *connection) transaction(id []byte) (*transaction, error) {
 }
 
 // doom makes the commit fail for a message that is lost, and reports whether it was in a transaction.
-func (c *connection) doom(lost arrival, cause error) bool {
-	if lost.within == nil {
+func (c *connection) doom(within *wire.TransactionalState, cause error) bool {
+	if within == nil {
 		return false
 	}
-	tx, err := c.transaction(lost.within.TxnID)
+	tx, err := c.transaction(within.TxnID)
 	if err == nil {
 		c.client.Doom(tx.Transaction, cause)
 	}

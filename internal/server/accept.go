@@ -6,8 +6,10 @@ import (
 	"time"
 
 	wire "github.com/weirmq/weir/internal/codec/openwire"
+	"github.com/weirmq/weir/internal/door/amqp"
 	"github.com/weirmq/weir/internal/door/link"
 	"github.com/weirmq/weir/internal/door/openwire"
+	"github.com/weirmq/weir/internal/door/stomp"
 )
 
 func (s *Server) accept(listener net.Listener) {
@@ -21,7 +23,7 @@ func (s *Server) accept(listener net.Listener) {
 			time.Sleep(250 * time.Millisecond)
 			continue
 		}
-		s.serving.Go(func() { s.serve(conn, s.chooseDoor) })
+		go s.serve(conn, s.chooseDoor)
 	}
 }
 
@@ -33,15 +35,21 @@ func (s *Server) serve(conn net.Conn, door func(*link.Link)) {
 	stopping := s.links == nil
 	if !stopping {
 		s.links[l] = struct{}{}
+		s.serving.Add(1)
 	}
 	s.mu.Unlock()
 	if stopping {
 		return
 	}
+	defer s.serving.Done()
 	door(l)
 	s.mu.Lock()
 	delete(s.links, l)
 	s.mu.Unlock()
+}
+
+func (s *Server) serveWebSocket(conn net.Conn) {
+	s.serve(conn, func(l *link.Link) { stomp.Serve(s.Broker, l) })
 }
 
 // chooseDoor tells the protocol by the first bytes.
@@ -50,11 +58,18 @@ func (s *Server) chooseDoor(l *link.Link) {
 	if err != nil {
 		return
 	}
-	if first[0] == 0 {
+	switch first[0] {
+	case 0:
 		if first, _ = l.Peek(wire.HandshakeSize); wire.IsHandshake(first) {
 			openwire.Serve(s.Broker, l)
 			return
 		}
+	case 'A':
+		amqp.Serve(s.Broker, l)
+		return
+	case 'C', 'S', '\r', '\n':
+		stomp.Serve(s.Broker, l)
+		return
 	}
-	l.Log.Warn("closing a connection that speaks no known protocol")
+	l.Log.Warn("closing a connection that speaks neither OpenWire, AMQP 1.0 nor STOMP")
 }

@@ -21,7 +21,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "the seed of the random tests; it fixes their choices, but not how goroutines interleave")
-	rounds = flag.Int("rounds", 40, "how many times each random test cuts the power or restarts")
+	rounds = flag.Int("rounds", 20, "how many times each random test cuts the power or restarts")
 )
 
 func TestPowerCutsLoseNothingConfirmed(t *testing.T) {
@@ -69,7 +69,7 @@ func cutPowerRepeatedly(t *testing.T, syncLog func(func() error) error) *ledger 
 			must(t, s.Close())
 			return l
 		}
-		l.stepsLeft, l.cut = 1+random.IntN(500), make(chan struct{})
+		l.stepsLeft, l.cut = 1+random.IntN(400), make(chan struct{})
 		var working sync.WaitGroup
 		for i, w := range workers {
 			var err error

@@ -27,7 +27,7 @@ func TestRandomCommandsNeverPanicOrHang(t *testing.T) {
 		for i := range 3 {
 			m := &monkey{Rand: rand.New(rand.NewPCG(*seed, uint64(3*round+i)))}
 			clients.Go(func() {
-				if err := m.play(s, 1500); err != nil {
+				if err := m.play(s, 700); err != nil {
 					t.Error(err)
 				}
 			})

@@ -32,6 +32,7 @@ func TestMain(m *testing.M) {
 
 func TestOpenAPIDescribesEveryRoute(t *testing.T) {
 	w := start(t)
+	described = nil
 	for path, methods := range w.document.Paths {
 		for method, op := range methods {
 			described = append(described, strings.ToUpper(method)+" "+path)

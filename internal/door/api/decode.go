@@ -133,7 +133,7 @@ func readBody(c *schema.Content) (b message.Body, err error) {
 	}
 	text := []byte(c.Body[1 : len(c.Body)-1])
 	if bytes.IndexByte(text, '\\') >= 0 {
-		if text, err = jsontext.AppendUnquote(make([]byte, 0, len(text)), c.Body); err != nil {
+		if text, err = jsontext.AppendUnquote(make([]byte, 0, len(c.Body)), c.Body); err != nil {
 			return b, err
 		}
 	}

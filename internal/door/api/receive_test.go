@@ -186,7 +186,7 @@ type events struct {
 
 func (w *weir) events(path string) events {
 	r := w.request("GET "+path, "")
-	response, err := w.client.Do(r) //nolint:bodyclose // the cleanup does
+	response, err := w.client.Do(r)
 	equal(w, err, nil)
 	w.Cleanup(func() { _ = response.Body.Close() })
 	equal(w, response.StatusCode, http.StatusOK)

@@ -39,7 +39,7 @@ type Consumer struct {
 	// but its end, so that it need not be kept.
 	Discards bool
 
-	cursors [priorities]uint64
+	cursors [priorities]cursor
 	// stuckAt is the subscription's version when the consumer last found nothing,
 	// and needs the gap that stopped it then, if one did.
 	stuckAt       uint64

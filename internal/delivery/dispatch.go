@@ -45,11 +45,23 @@ func (s *Subscription) serve(now int64, c *Consumer, fx *Effects) bool {
 	for lanes := s.occupied; lanes != 0 && c.needs.from == noGap; {
 		priority := uint8(bits.Len16(lanes) - 1)
 		lanes &^= 1 << priority
-		l, cursor := s.lanes[priority], &c.cursors[priority]
-		ahead := l.gapAfter(*cursor)
-		for i := l.search(*cursor); i < len(l.entries) && l.entries[i].Position < ahead.from; {
+		if s.serveLane(now, c, priority, fx) {
+			return true
+		}
+	}
+	c.stuckAt = s.version
+	return false
+}
+
+// serveLane delivers a lane's next message for c, or notes the gap that c must have
+// read first. A lower lane must then wait for what this one may have in the store.
+func (s *Subscription) serveLane(now int64, c *Consumer, priority uint8, fx *Effects) bool {
+	l, cursor := s.lanes[priority], &c.cursors[priority]
+	for ; ; cursor.skip() {
+		ahead, limit := l.gapAfter(cursor.at), cursor.limit()
+		for i := l.search(cursor.at); i < len(l.entries) && l.entries[i].Position < min(ahead.from, limit); {
 			e := l.entries[i]
-			*cursor = e.Position + 1
+			cursor.at = e.Position + 1
 			switch {
 			case e.expired(now):
 				fx.Expired = append(fx.Expired, s.takeAt(l, i, claimed))
@@ -60,11 +72,11 @@ func (s *Subscription) serve(now int64, c *Consumer, fx *Effects) bool {
 				i++
 			}
 		}
-		// A lower lane must wait for what this one may have in the store.
-		c.needs, c.needsPriority = ahead, priority
+		if ahead.from < limit || limit == noGap {
+			c.needs, c.needsPriority = gap{ahead.from, min(ahead.to, limit)}, priority
+			return false
+		}
 	}
-	c.stuckAt = s.version
-	return false
 }
 
 func (s *Subscription) deliver(c *Consumer, e *Entry, fx *Effects) {

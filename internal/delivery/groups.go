@@ -85,7 +85,7 @@ func (s *Subscription) leaveGroup(e *Entry) {
 		return
 	}
 	e.group = nil
-	if e.state == retrying {
+	if e.blocks {
 		if g.retrying--; g.retrying == 0 {
 			s.revisit(g)
 		}
@@ -121,7 +121,7 @@ func (s *Subscription) forgetGroup(g *group) {
 func (s *Subscription) revisit(g *group) {
 	for priority := range uint8(priorities) {
 		if g.skippedLanes&(1<<priority) != 0 {
-			s.rewind(priority, g.firstSkipped)
+			s.rewind(priority, gap{g.firstSkipped, g.lastSkipped + 1})
 		}
 	}
 	g.skippedLanes = 0

@@ -77,7 +77,9 @@ func (l *lane) addGap(from, to uint64) {
 		from, to = min(from, l.gaps[first].from), max(to, l.gaps[first].to)
 	}
 	l.gaps = slices.Replace(l.gaps, first, last, gap{from, to})
-	l.limitGaps()
+	for len(l.gaps) > maxGaps {
+		l.joinClosestGaps()
+	}
 }
 
 // joinable reports whether the stretch between two gaps is short and has no entry.
@@ -89,11 +91,7 @@ func (l *lane) joinable(from, to uint64) bool {
 	return i == len(l.entries) || l.entries[i].Position >= to
 }
 
-// limitGaps joins the closest two gaps when there are too many.
-func (l *lane) limitGaps() {
-	if len(l.gaps) <= maxGaps {
-		return
-	}
+func (l *lane) joinClosestGaps() {
 	closest := 1
 	for i := 2; i < len(l.gaps); i++ {
 		if l.gaps[i].from-l.gaps[i-1].to < l.gaps[closest].from-l.gaps[closest-1].to {

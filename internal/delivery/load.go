@@ -71,7 +71,6 @@ func (s *Subscription) Loaded(now int64, page store.Page, fx *Effects) {
 			fx.Expired = append(fx.Expired, e)
 		case e.NotBefore > now:
 			s.take(e, retrying)
-			s.groups.enter(e)
 			s.awaitRetry(e)
 		default:
 			s.memory.cache(e, 1)

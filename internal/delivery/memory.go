@@ -83,7 +83,7 @@ func (s *Subscription) shrink() {
 	for priority := len(s.lanes) - 1; priority >= 0; priority-- {
 		if l := s.lanes[priority]; l != nil {
 			for i, c := range s.consumers {
-				cursors[i] = c.cursors[priority]
+				cursors[i] = c.cursors[priority].at
 			}
 			slices.Sort(cursors)
 			keep -= s.shrinkLane(l, cursors, each, keep)

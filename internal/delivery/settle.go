@@ -34,6 +34,10 @@ func (s *Subscription) Release(now int64, e *Entry, failed bool, fx *Effects) {
 		s.Postpone(e, now+delay, fx)
 		return
 	}
+	if e.NotBefore > now { // it was claimed during its retry delay
+		s.awaitRetry(e)
+		return
+	}
 	s.putBack(e)
 }
 
@@ -47,7 +51,7 @@ func (s *Subscription) putBack(e *Entry) {
 		s.insert(&Entry{Ref: e.Ref, Message: e.Message})
 	}
 	e.Message = nil
-	s.rewind(e.Priority, e.Position)
+	s.rewind(e.Priority, gap{e.Position, e.Position + 1})
 }
 
 // countFailure counts the attempt under way, once, and reports whether it was the last allowed.

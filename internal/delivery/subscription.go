@@ -90,6 +90,8 @@ type Entry struct {
 	state state
 	// counted is set while the attempt under way has already been counted as failed.
 	counted bool
+	// blocks is set from the start of a retry delay until the entry is spent, if it has a group.
+	blocks bool
 	// clientCounts is set if it went to a consumer that Redelivers.
 	clientCounts bool
 	// heapIndex is its place among the retries, while it is one.
@@ -208,12 +210,4 @@ func (s *Subscription) take(e *Entry, as state) {
 	}
 	e.state = as
 	s.taken[e.Position] = e
-}
-
-// rewind moves every cursor in a lane back to a position, if it is beyond.
-func (s *Subscription) rewind(priority uint8, position uint64) {
-	for _, c := range s.consumers {
-		c.cursors[priority] = min(c.cursors[priority], position)
-	}
-	s.version++
 }

@@ -38,7 +38,11 @@ func (s *Subscription) Postpone(e *Entry, until int64, fx *Effects) {
 
 func (s *Subscription) awaitRetry(e *Entry) {
 	e.state = retrying
-	if e.group != nil {
+	if e.group == nil && e.Message != nil {
+		s.groups.enter(e)
+	}
+	if e.group != nil && !e.blocks {
+		e.blocks = true
 		e.group.retrying++
 	}
 	if e.Stored {
@@ -70,9 +74,9 @@ func (s *Subscription) Tick(now int64, fx *Effects) {
 	}
 }
 
+// claimRetry leaves the group blocked, as the message may yet come back.
 func (s *Subscription) claimRetry(e *Entry) *Entry {
 	heap.Remove(&s.retries, int(e.heapIndex))
-	s.leaveGroup(e)
 	return s.Withdraw(e)
 }
 

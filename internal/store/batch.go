@@ -17,7 +17,8 @@ type Batch struct {
 	// Undelayed messages are removed before Delayed ones are added.
 	Undelayed []DelayKey
 	Delayed   []Delay
-	// ErasedSubscriptions lose their references without history.
+	// ErasedSubscriptions lose their references without history. A message is
+	// trimmed by its history, so theirs stay until their destination is erased.
 	ErasedSubscriptions []uint64
 	// ErasedDestinations lose their messages, delayed ones too, and their history.
 	ErasedDestinations []uint64

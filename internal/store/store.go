@@ -24,7 +24,8 @@ type Store interface {
 	// is unknown, and the store must be closed and opened again.
 	Commit(b *Batch) error
 
-	// Records visits every record of a kind, in the order of their keys.
+	// Records visits every record of a kind, in the order of their keys. A value
+	// is valid only during its visit.
 	Records(kind RecordKind, visit func(key string, value []byte) error) error
 	// Counts returns how many references and delayed messages there are.
 	Counts() Counts

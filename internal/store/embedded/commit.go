@@ -44,7 +44,7 @@ func (w *writer) note(err error) {
 }
 
 // Commit implements store.Store.
-func (s *Store) Commit(b *store.Batch) (err error) {
+func (s *Store) Commit(b *store.Batch) error {
 	w := &s.writer
 	if w.err != nil {
 		return w.err
@@ -53,31 +53,34 @@ func (s *Store) Commit(b *store.Batch) (err error) {
 		s.trimming.Lock()
 		defer s.trimming.Unlock()
 	}
-	defer func() {
-		if failure := recover(); failure != nil {
-			fatal, ok := failure.(fatalError)
-			if !ok {
-				panic(failure)
-			}
-			w.note(fatal)
-		}
-		if w.err != nil {
-			err = fmt.Errorf("write to the store in %s: %w", s.dir, w.err)
-		}
-	}()
-
 	w.putAll(b)
 	s.mu.Lock()
 	s.count(b)
 	s.appendHistory(b.Ended)
 	s.mu.Unlock()
 	s.erase(b)
-	if w.err == nil {
-		w.note(w.batch.Commit(&pebble.WriteOptions{Sync: b.Sync}))
+	if b.Sync && w.batch.Empty() {
+		w.note(w.batch.LogData(nil, nil)) // Pebble would skip it, and so the sync
 	}
+	if w.err = s.apply(w, b.Sync); w.err != nil {
+		return w.err
+	}
+	s.sweeper.note(b)
 	w.batch.Reset()
 	if cap(w.value) > 1<<20 {
 		w.value = nil
+	}
+	return nil
+}
+
+// apply commits what a writer has gathered.
+func (s *Store) apply(w *writer, sync bool) error {
+	if w.note(s.guard.err()); w.err == nil {
+		w.note(w.batch.Commit(&pebble.WriteOptions{Sync: sync}))
+		w.note(s.guard.err())
+	}
+	if w.err != nil {
+		return fmt.Errorf("write to the store in %s: %w", s.dir, w.err)
 	}
 	return nil
 }
@@ -150,10 +153,12 @@ func (s *Store) erase(b *store.Batch) {
 	}
 	for _, id := range b.ErasedDestinations {
 		w.erase(id, spaceMessage, spaceHistory, spaceTrimmed, spaceDelayCount)
+		w.set(w.key.start(spaceErased, id), nil)
 		s.mu.Lock()
 		hasDelays := s.counts.Delays[id] > 0
 		delete(s.counts.Delays, id)
-		s.journal(id).erase()
+		s.journals[id] = &journal{}
+		s.journals[id].freeAll()
 		s.mu.Unlock()
 		if hasDelays {
 			s.eraseDelays(id, b.Delayed)

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -29,10 +30,8 @@ type journal struct {
 
 func (j *journal) weight() int64 { return int64(j.tail - j.head) }
 
-// erase marks all of the destination's space as ready to be reclaimed.
-func (j *journal) erase() {
-	*j = journal{freed: reclaimWhenBusy, freedBelow: 1<<64 - 1}
-}
+// freeAll marks all of the destination's space as ready to be reclaimed.
+func (j *journal) freeAll() { j.freed, j.freedBelow = reclaimWhenBusy, math.MaxUint64 }
 
 func (s *Store) journal(destination uint64) *journal {
 	j := s.journals[destination]

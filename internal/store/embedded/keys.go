@@ -13,6 +13,7 @@ import (
 //	c subscription type                           count of references
 //	d due destination message                     repeats, then the delayed message
 //	e expiration subscription priority position   nothing: the index of expiry
+//	f destination                                 nothing: it is erased, and its space not yet reclaimed
 //	h destination offset                          a pack of history; see history.go
 //	k destination message                         how many of its references have been trimmed
 //	m destination message                         the message
@@ -28,6 +29,7 @@ const (
 	spaceCount        = 'c'
 	spaceDelay        = 'd'
 	spaceExpiry       = 'e'
+	spaceErased       = 'f'
 	spaceHistory      = 'h'
 	spaceTrimmed      = 'k'
 	spaceMessage      = 'm'

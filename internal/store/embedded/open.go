@@ -4,12 +4,12 @@ package embedded
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"log/slog"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -35,6 +35,9 @@ type Options struct {
 	// Memory is the bytes that write buffers and the block cache may take. 96 MiB by default.
 	Memory int64
 	Log    *slog.Logger
+
+	// rewriteAge is how old a file of bodies must be to be rewritten without the deleted ones.
+	rewriteAge time.Duration
 }
 
 // Store implements store.Store.
@@ -44,7 +47,11 @@ type Store struct {
 	fs   vfs.FS
 	dir  string
 
-	writer writer
+	guard   *logGuard
+	writer  writer
+	sweeper sweeper
+	// opened is set once Open has found nothing wrong.
+	opened bool
 
 	// trimming keeps a destination from being erased under a trim, and a message
 	// whose delay has ended from landing in a range that a trim is deleting.
@@ -60,14 +67,14 @@ var _ store.Store = (*Store)(nil)
 // Open opens the store in dir, making it if there is none.
 func Open(dir string, options Options) (_ *Store, err error) {
 	options.fillDefaults()
-	s := &Store{fs: options.FS, dir: dir}
+	s := &Store{fs: options.FS, dir: dir, guard: &logGuard{FS: options.FS}}
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("open the store in %s: %w", dir, errors.Join(err, s.Close()))
 		}
 	}()
-	path := s.fs.PathJoin(dir, pebbleFolder)
-	if err := s.fs.MkdirAll(path, 0o700); err != nil {
+	path := s.path(pebbleFolder)
+	if err := s.makeFolder(path); err != nil {
 		return nil, err
 	}
 	if s.lock, err = pebble.LockDirectory(path, s.fs); err != nil {
@@ -80,72 +87,66 @@ func Open(dir string, options Options) (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	names, err := s.fs.List(path)
-	if err != nil {
+	if err := s.breakSeal(); err != nil {
 		return nil, err
 	}
-	settings := pebbleOptions(options)
-	settings.Lock = s.lock
-	settings.ErrorIfNotExists = marked || slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, ".sst") })
-	if s.db, err = pebble.Open(path, settings); errors.Is(err, pebble.ErrDBDoesNotExist) || pebble.IsCorruptionError(err) {
-		return nil, fmt.Errorf("%w: %w", store.ErrDamaged, err)
-	} else if err != nil {
+	if err := s.openPebble(options, marked); err != nil {
 		return nil, err
 	}
 	if !marked {
-		if err := s.writeFormat(); err != nil {
+		// Pebble's first log is in an older format, in which damage passes for a write cut short.
+		if err := errors.Join(s.db.Flush(), s.guard.err()); err != nil {
+			return nil, err
+		}
+		if err := s.writeFile(formatFile, fmt.Sprintf(formatText, Format)); err != nil {
 			return nil, err
 		}
 	}
 	s.writer.batch = s.db.NewBatch(pebble.WithMaxRetainedSizeBytes(4 << 20))
-	return s, errors.Join(s.dropSpilled(), s.loadCounts(), s.loadJournals())
+	if err := errors.Join(s.dropSpilled(), s.loadCounts(), s.loadJournals(), s.loadErased(), s.guard.err()); err != nil {
+		return nil, err
+	}
+	s.opened = true
+	return s, nil
+}
+
+func (s *Store) openPebble(options Options, marked bool) error {
+	names, err := s.fs.List(s.path(pebbleFolder))
+	if err != nil {
+		return err
+	}
+	has := func(suffix string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, suffix) })
+	}
+	// Pebble always has a log, but would start without it.
+	if marked && !has(logSuffix) {
+		return fmt.Errorf("%w: %s has lost its %s files", store.ErrDamaged, pebbleFolder, logSuffix)
+	}
+	settings := pebbleOptions(options)
+	settings.FS, settings.Lock, settings.ErrorIfNotExists = s.guard, s.lock, has(logSuffix) || has(".sst")
+	s.db, err = pebble.Open(s.path(pebbleFolder), settings)
+	if errors.Is(err, pebble.ErrDBDoesNotExist) || errors.Is(err, fs.ErrNotExist) || pebble.IsCorruptionError(err) {
+		return fmt.Errorf("%w: %w", store.ErrDamaged, err)
+	}
+	return err
 }
 
 // checkFormat reports whether the folder is marked as a store, and refuses a format it cannot read.
 func (s *Store) checkFormat() (bool, error) {
-	file, err := s.fs.Open(s.fs.PathJoin(s.dir, formatFile))
+	text, err := s.readFile(formatFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	text, err := io.ReadAll(io.LimitReader(file, 100))
-	if err = errors.Join(err, file.Close()); err != nil {
-		return false, err
-	}
 	var format int
 	if _, err := fmt.Sscanf(string(text), formatText, &format); err != nil || format < 1 {
-		return false, fmt.Errorf("%w: %s holds %q", store.ErrDamaged, formatFile, text)
+		return false, fmt.Errorf("%w: %s holds %.100q", store.ErrDamaged, formatFile, text)
 	}
 	if format > Format {
 		return false, fmt.Errorf("it has format %d, and this Weir reads formats up to %d; run a newer Weir", format, Format)
 	}
 	return true, nil
-}
-
-func (s *Store) writeFormat() error {
-	path := s.fs.PathJoin(s.dir, formatFile)
-	file, err := s.fs.Create(path+".new", vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(file, formatText, Format)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := s.fs.Rename(path+".new", path); err != nil {
-		return err
-	}
-	// The folder's own entry in its parent must survive a power cut too.
-	return errors.Join(s.syncFolder(s.dir), s.syncFolder(s.fs.PathDir(s.dir)))
-}
-
-func (s *Store) syncFolder(path string) error {
-	folder, err := s.fs.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }
 
 func (s *Store) dropSpilled() error {
@@ -158,6 +159,7 @@ func (s *Store) dropSpilled() error {
 	if err != nil || !found {
 		return err
 	}
+	s.sweeper.spilled.Store(true)
 	return s.db.DeleteRange(from, to, pebble.NoSync)
 }
 
@@ -176,7 +178,10 @@ func (s *Store) Space() (store.Space, error) {
 // Close implements store.Store.
 func (s *Store) Close() (err error) {
 	if s.db != nil {
-		err = s.db.Close()
+		err = errors.Join(s.db.Close(), s.guard.err())
+	}
+	if s.opened && err == nil {
+		err = s.seal()
 	}
 	if s.lock != nil {
 		err = errors.Join(err, s.lock.Close())

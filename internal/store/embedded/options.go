@@ -10,12 +10,18 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
+// garbageRatio is the share of deleted bodies at which their files are rewritten.
+const garbageRatio = 0.3
+
 func (o *Options) fillDefaults() {
 	if o.FS == nil {
 		o.FS = vfs.Default
 	}
 	if o.Memory == 0 {
 		o.Memory = 96 << 20
+	}
+	if o.rewriteAge == 0 {
+		o.rewriteAge = 5 * time.Minute
 	}
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
@@ -54,7 +60,7 @@ func pebbleOptions(o Options) *pebble.Options {
 	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
 		return pebble.ValueSeparationPolicy{
 			Enabled: true, MinimumSize: 256, MaxBlobReferenceDepth: 100,
-			RewriteMinimumAge: 5 * time.Minute, TargetGarbageRatio: 0.3,
+			RewriteMinimumAge: o.rewriteAge, TargetGarbageRatio: garbageRatio,
 		}
 	}
 	// Tables end where a key space does, so that short-lived references are not
@@ -73,11 +79,7 @@ type pebbleLog struct{ log *slog.Logger }
 func (l pebbleLog) Infof(format string, args ...any)  { l.log.Debug(fmt.Sprintf(format, args...)) }
 func (l pebbleLog) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
 
-// Fatalf must not return. Commit turns the panic into an error; anywhere else it ends the process.
+// Fatalf must not return. It ends the process, which loses nothing that was confirmed.
 func (l pebbleLog) Fatalf(format string, args ...any) {
-	panic(fatalError(fmt.Sprintf(format, args...)))
+	panic(fmt.Sprintf("the store failed: "+format, args...))
 }
-
-type fatalError string
-
-func (e fatalError) Error() string { return string(e) }

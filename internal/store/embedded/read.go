@@ -13,16 +13,26 @@ import (
 )
 
 // iterate runs use on an iterator over the keys from from up to to.
-func iterate(r pebble.Reader, from, to key, use func(*pebble.Iterator) error) error {
+func iterate(r pebble.Reader, from, to key, use func(*pebble.Iterator) error) (err error) {
 	iter, err := r.NewIter(&pebble.IterOptions{LowerBound: from, UpperBound: to})
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(use(iter), iter.Close()); pebble.IsCorruptionError(err) {
-		return fmt.Errorf("%w: %w", store.ErrDamaged, err)
-	}
-	return err
+	defer func() {
+		if failure := recover(); failure == unreadableBodies {
+			err = fmt.Errorf("%w: a file of message bodies is missing or unreadable", store.ErrDamaged)
+		} else if failure != nil {
+			panic(failure)
+		}
+		if err = errors.Join(err, iter.Close()); pebble.IsCorruptionError(err) {
+			err = fmt.Errorf("%w: %w", store.ErrDamaged, err)
+		}
+	}()
+	return use(iter)
 }
+
+// unreadableBodies is Pebble's panic when it tries to report a blob file that it cannot open.
+const unreadableBodies = "unknown metadata type: <nil>"
 
 // walk visits keys and values, which are valid only during the call, until visit returns false.
 func walk(r pebble.Reader, from, to key, visit func(k key, value []byte) (bool, error)) error {

@@ -21,10 +21,6 @@ const (
 	// minRangeDelete is the run of messages from which one range deletion beats
 	// single ones. Many short ranges would slow every read.
 	minRangeDelete = 64
-	// Pebble frees deleted space only as new writes push it out, so trimmed ranges
-	// are compacted: in large steps while trimming goes on, and once more after it.
-	reclaimWhenBusy = 256 << 20
-	reclaimWhenIdle = 4 << 20
 )
 
 // candidate is a journal as Trim last saw it.
@@ -58,7 +54,7 @@ func (s *Store) Trim(ctx context.Context, now int64, policy store.Retention) err
 	if err := s.trimOldest(ctx, budgeted, excess); err != nil {
 		return err
 	}
-	return s.reclaim(ctx, before)
+	return s.reclaim(ctx, now, before)
 }
 
 func (s *Store) candidates() []candidate {
@@ -100,6 +96,10 @@ func (s *Store) trimOldest(ctx context.Context, queue []candidate, excess int64)
 func (s *Store) trimOnce(c *candidate, cutoff, weight int64) (trimmed int64, err error) {
 	s.trimming.Lock()
 	defer s.trimming.Unlock()
+	s.mu.Lock()
+	j := s.journal(c.destination)
+	c.journal = *j // it may have been erased since c was taken
+	s.mu.Unlock()
 	head, oldest := c.head, c.oldest
 	var gone []uint64
 	shared := map[uint64]share{}
@@ -124,10 +124,7 @@ func (s *Store) trimOnce(c *candidate, cutoff, weight int64) (trimmed int64, err
 		w.note(w.batch.DeleteRange(first, newKey(spaceHistory, c.destination, head), nil))
 		gone = append(gone, s.trimShares(w, c.destination, shared)...)
 		s.deleteMessages(w, c.destination, gone)
-		if w.err == nil {
-			w.note(w.batch.Commit(pebble.NoSync))
-		}
-		err = errors.Join(w.err, w.batch.Close())
+		err = errors.Join(s.apply(w, false), w.batch.Close())
 	}
 	if err != nil {
 		return 0, fmt.Errorf("trim the history of destination %d: %w", c.destination, err)
@@ -135,12 +132,10 @@ func (s *Store) trimOnce(c *candidate, cutoff, weight int64) (trimmed int64, err
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	j := s.journal(c.destination)
-	if trimmed = int64(head - c.head); j.tail >= head { // not erased since c was taken
-		j.head, j.oldest, j.freed = head, oldest, j.freed+trimmed
-		if len(gone) > 0 {
-			j.freedBelow = max(j.freedBelow, gone[len(gone)-1]+1)
-		}
+	trimmed = int64(head - c.head)
+	j.head, j.oldest, j.freed = head, oldest, j.freed+trimmed
+	if len(gone) > 0 {
+		j.freedBelow = max(j.freedBelow, gone[len(gone)-1]+1)
 	}
 	c.journal = *j
 	return trimmed, nil
@@ -197,42 +192,16 @@ func (s *Store) deleteMessages(w *writer, destination uint64, ids []uint64) {
 		}
 	}
 	w.note(iterate(s.db, keyOf(ids[0]), keyOf(ids[len(ids)-1]+1), func(iter *pebble.Iterator) error {
-		start := 0
+		// A run goes on only from a message that is there: a seek for a missing one stops at its neighbour.
+		start, onLast := 0, false
 		for i, id := range ids {
-			if i == 0 || !iter.Next() || key(iter.Key()).number(1) != id {
+			if !onLast || !iter.Next() || key(iter.Key()).number(1) != id {
 				deleteRun(ids[start:i])
 				start = i
-				iter.SeekGE(keyOf(id))
+				onLast = iter.SeekGE(keyOf(id)) && key(iter.Key()).number(1) == id
 			}
 		}
 		deleteRun(ids[start:])
 		return nil
 	}))
-}
-
-// reclaim gives trimmed space back to the file system.
-func (s *Store) reclaim(ctx context.Context, before []candidate) error {
-	for _, c := range before {
-		s.mu.Lock()
-		j := s.journal(c.destination)
-		due, below, head := j.freed >= reclaimWhenBusy || j.freed >= reclaimWhenIdle && j.freed == c.freed, j.freedBelow, j.head
-		if due {
-			j.freed = 0
-		}
-		if due && below == math.MaxUint64 {
-			head = below
-			delete(s.journals, c.destination)
-		}
-		s.mu.Unlock()
-		if !due {
-			continue
-		}
-		err := errors.Join(
-			s.db.Compact(ctx, newKey(spaceMessage, c.destination), newKey(spaceMessage, c.destination, below), false),
-			s.db.Compact(ctx, newKey(spaceHistory, c.destination), newKey(spaceHistory, c.destination, head), false))
-		if err != nil && ctx.Err() == nil {
-			return fmt.Errorf("reclaim the space of destination %d: %w", c.destination, err)
-		}
-	}
-	return nil
 }

@@ -85,11 +85,14 @@ func (*commands) BeforeReset(parsed *kong.Context) error {
 	return nil
 }
 
-// Validate keeps the clients' flags from serve, where they would do nothing.
+// Validate keeps the clients' flags from serve, where they would do nothing, and refuses a destination with no name.
 func (*commands) Validate(parsed *kong.Context) error {
 	for _, step := range parsed.Path {
 		if isServe(parsed.Selected()) && step.Flag != nil && isClientFlag(step.Flag) {
 			return fmt.Errorf("serve has no flag --%s", step.Flag.Name)
+		}
+		if arg := step.Positional; arg != nil && arg.Required && isDestination(arg) && arg.Target.IsZero() {
+			return fmt.Errorf("%s is empty; name a queue or a topic", arg.Summary())
 		}
 	}
 	return nil
@@ -100,6 +103,8 @@ func isServe(command *kong.Node) bool { return command != nil && command.Name ==
 func serveOf(app *kong.Application) *kong.Node {
 	return app.Children[slices.IndexFunc(app.Children, isServe)]
 }
+
+func isDestination(value *kong.Value) bool { return value.Tag.Get("complete") == "destination" }
 
 func isClientFlag(flag *kong.Flag) bool {
 	return slices.Contains([]string{"server", "user", "json"}, flag.Name)

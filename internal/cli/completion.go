@@ -64,7 +64,7 @@ func (c *completeCommand) Run(ctx context.Context, std *streams, parsed *kong.Co
 		}
 	case value.Enum != "":
 		candidates = value.EnumSlice()
-	case value.Tag.Get("complete") == "destination":
+	case isDestination(value):
 		if server, given := typed["server"]; given {
 			flags.Server = server
 		}

@@ -53,7 +53,7 @@ func (c config) values(command *kong.Node) (map[string]any, error) {
 	}
 	values := map[string]any{}
 	for _, flag := range flags {
-		if node := fields[flag.Name]; !node.IsEmpty() {
+		if node, given := fields[flag.Name]; given {
 			if values[flag.Name], err = flagValue(flag, node); err != nil {
 				return nil, err
 			}
@@ -76,7 +76,7 @@ func flagValue(flag *kong.Flag, node textfile.Node) (string, error) {
 	}
 	text := strings.Join(texts, ",")
 	if text == "" {
-		return "", node.Errorf("%s is empty; give it a value, or remove it", flag.Name)
+		return "", node.Errorf("%s is an empty list; give it an item, or remove it", flag.Name)
 	}
 	if flag.Enum != "" && !flag.EnumMap()[text] {
 		return "", node.Errorf("%s is %q, and must be one of %s", flag.Name, text, strings.Join(flag.EnumSlice(), ", "))

@@ -132,7 +132,7 @@ func (m mapping) text(key string) string {
 }
 
 func (m mapping) name() string {
-	if m.fields["name"].IsEmpty() && !m.broken {
+	if _, given := m.fields["name"]; !given && !m.broken {
 		m.file.note(m.file.places[m.location].Errorf("this entry needs a name"))
 	}
 	return m.text("name")

@@ -36,7 +36,8 @@ func ReadYAML(name string, in io.Reader) (Node, error) {
 	if len(text) > maxYAML {
 		return root, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxYAML>>20)
 	}
-	if bad := slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !IsText(line) }); bad >= 0 {
+	lines := bytes.Split(text, []byte("\n"))
+	if bad := slices.IndexFunc(lines, func(line []byte) bool { return !IsText(line) }); bad >= 0 {
 		return root, Node{file: name, line: bad + 1}.Errorf("this line is %w; save the file as UTF-8", ErrNotText)
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -44,7 +45,7 @@ func ReadYAML(name string, in io.Reader) (Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return root, root.relocate(err)
+			return root, root.relocate(err, lines)
 		}
 		next := root.child(root.label, document.Content[0].Line, document.Content[0])
 		if next.IsEmpty() {
@@ -57,16 +58,26 @@ func ReadYAML(name string, in io.Reader) (Node, error) {
 	}
 }
 
-var yamlError = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?(.*)`)
+var (
+	yamlError = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?(.*)`)
+	oddSpace  = regexp.MustCompile(`^ *\t|(^ *|[:-])\x{a0}`)
+)
 
-// relocate gives an error of the YAML library the form of all others.
-func (n Node) relocate(err error) error {
+// relocate gives an error of the YAML library the form of all others. Given the file's
+// lines, it also points out spaces that look right and are not, which the library never does.
+func (n Node) relocate(err error, lines [][]byte) error {
 	parts := yamlError.FindStringSubmatch(err.Error())
 	if parts == nil {
 		return n.Errorf("%w", err)
 	}
 	if line, err := strconv.Atoi(parts[1]); err == nil {
 		n.line = line
+	}
+	// The library may notice a line early, or a line late.
+	for i := max(n.line-2, 0); i < min(n.line+1, len(lines)); i++ {
+		if oddSpace.Match(lines[i]) {
+			return n.Errorf("invalid YAML: %s; line %d has a tab or a no-break space where YAML needs plain spaces", parts[2], i+1)
+		}
 	}
 	return n.Errorf("invalid YAML: %s", parts[2])
 }
@@ -86,13 +97,16 @@ func (n Node) IsEmpty() bool { return n.value.IsZero() || n.value.ShortTag() == 
 // IsList reports whether the value is a list.
 func (n Node) IsList() bool { return n.value.Kind == yaml.SequenceNode }
 
-// Text returns a single value as it is written.
+// Text returns a single value as it is written, or "" for one that is left out.
+// A key with no value is a mistake, such as a template's unset variable leaves.
 func (n Node) Text() (string, error) {
-	if n.IsEmpty() {
+	switch {
+	case n.value.IsZero():
 		return "", nil
-	}
-	if n.value.Kind != yaml.ScalarNode {
+	case n.value.Kind != yaml.ScalarNode:
 		return "", n.Errorf("%s must be a single value", n.label)
+	case n.IsEmpty() || n.value.Value == "":
+		return "", n.Errorf("%s has no value; give it one, or remove it", n.label)
 	}
 	return n.value.Value, nil
 }
@@ -120,7 +134,7 @@ func (n Node) Fields(known ...string) (map[string]Node, error) {
 	// The library resolves merge keys, and refuses a key that is given twice.
 	var values map[string]yaml.Node
 	if err := n.value.Decode(&values); err != nil {
-		return nil, n.relocate(err)
+		return nil, n.relocate(err, nil)
 	}
 	keyLines := map[string]int{}
 	for pair := range slices.Chunk(n.value.Content, 2) {

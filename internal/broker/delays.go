@@ -57,17 +57,15 @@ func (b *Broker) releaseDelaysForever() {
 	defer timer.Stop()
 	for {
 		b.lock()
-		now, due, full := b.now, b.delays.after.Due, b.disk.fullSince != 0
+		now, due := b.now, b.delays.after.Due
 		b.mu.Unlock()
-		if due <= now && !full {
+		if due <= now {
 			if b.failOn(b.releaseDue()) {
 				return
 			}
 			continue
 		}
-		if timer.Reset(until(now, due)); full {
-			timer.Reset(diskInterval)
-		}
+		timer.Reset(until(now, due))
 		select {
 		case <-b.stopping.Done():
 			return
@@ -122,6 +120,11 @@ func (b *Broker) release(d *destination, delayed store.Delay) {
 	m.Properties = m.Properties.With(message.Field{Name: PropertyJobID, Value: jobIDOf(job)})
 	plan, _ := scheduleOf(job)
 	if plan != nil && (plan.cron != nil || delayed.Repeats != 0) {
+		// A copy needs disk, where a message that is only released needs no more than it has.
+		if b.disk.fullSince != 0 {
+			b.delay(d, job, b.now+fullWait.Milliseconds(), delayed.Repeats)
+			return
+		}
 		// A failover client drops a message whose id it has seen, so each copy gets its own.
 		m.ID, m.CausedBy, m.Label = b.newIDs(1), job.ID, message.Label{}
 		b.label(&m)

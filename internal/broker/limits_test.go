@@ -151,3 +151,31 @@ func TestCopiesOfAMessageCountTowardsTheLimits(t *testing.T) {
 		r.equal("held by transactions", r.broker.Totals().TransactionBytes, 0)
 	})
 }
+
+func TestFullDiskReleasesDelaysButMakesNoCopies(t *testing.T) {
+	run(t, broker.Options{}, func(r *rig) {
+		r.send(orders, "once", broker.PropertyDelay, int64(5000))
+		r.send(orders, "twice", broker.PropertyPeriod, int64(5000), broker.PropertyRepeat, int32(1))
+		r.store.full.Store(true)
+		pass(time.Minute)
+		r.equal("while full", r.drain(from(orders)), []string{"once"})
+		r.store.full.Store(false)
+		pass(time.Minute)
+		r.equal("afterwards", r.drain(from(orders)), []string{"twice", "twice"})
+	})
+}
+
+func TestLargeMessageForManySubscribersIsHeldOnce(t *testing.T) {
+	run(t, broker.Options{WindowMemory: 1 << 20}, func(r *rig) {
+		var subscribers []*receiver
+		for range 20 {
+			subscribers = append(subscribers, r.receive(from(topic("news")), 1))
+		}
+		m := sized(topic("news"), "large", 2<<20)
+		m.Persistent = false
+		r.ok(r.trySend(m))
+		for _, c := range subscribers {
+			r.equal("the very message, not a spilled copy", c.want("large").Message == m, true)
+		}
+	})
+}

@@ -95,9 +95,16 @@ func (c *Consumer) Find(label message.Label) (tag uint64, found bool) {
 // For the others, a delivery before it may have been seen: it is marked as
 // redelivered, but its count must not grow, or healthy messages would die.
 func (c *Consumer) failedIfSeen(seen uint64) func(*delivery.Entry) bool {
+	if c.session.broker.halted != nil { // the messages are not to blame
+		seen = min(seen, uint64(seenUnsure))
+	}
 	from, to := c.outstanding.between(seen, seen)
 	certain := seen == uint64(SeenAll) || from < to || seen == c.seenThrough
 	return func(e *delivery.Entry) bool {
-		return e.Tag <= seen && (certain || e.Attempts == 0 || e.Tag <= c.seenThrough)
+		if e.Tag > seen || certain || e.Tag <= c.seenThrough {
+			return e.Tag <= seen
+		}
+		e.MarkRedelivered(&c.session.broker.effects.Effects)
+		return false
 	}
 }

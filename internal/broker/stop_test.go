@@ -169,3 +169,15 @@ func TestAnswersWaitForAnEarlierRejection(t *testing.T) {
 		})
 	}
 }
+
+func TestStopsMarkPrefetchedMessagesButDoNotKillThem(t *testing.T) {
+	run(t, broker.Options{}, func(r *rig) {
+		r.define(orders, broker.Settings{MaxAttempts: new(1)})
+		r.send(orders, "healthy")
+		for _, attempts := range []int{0, 1, 1} {
+			r.equal("attempts", r.receive(from(orders), 10).want("healthy").Attempts, attempts)
+			r.restart()
+		}
+		r.wantCounts(orders, 1, 0, 0)
+	})
+}

@@ -149,6 +149,7 @@ func (m *model) checkMemory() {
 			pinned, used, unstored = pinned+int(pm.Size), used+entrySize+int(pm.Size/pm.Shares), unstored+1
 		}
 	}
+	pins := unstored
 	for priority, l := range m.sub.lanes {
 		if unstored -= len(m.sub.Unstored(uint8(priority), 0, m.sub.Tail())); l == nil {
 			continue
@@ -165,7 +166,8 @@ func (m *model) checkMemory() {
 	if got := m.sub.memory; got.cached != cached || got.pinned != pinned || m.budget.Used() != used || unstored != 0 {
 		m.t.Fatalf("counted %+v and %d in all, want %d cached, %d pinned and %d; Unstored misses %d", got, m.budget.Used(), cached, pinned, used, unstored)
 	}
-	if cached > m.budget.Limit/cachePart || pinned > m.budget.Limit/pinPart || len(m.consumers) == 0 && cached > 0 {
+	// A single message may be pinned whatever its size.
+	if cached > m.budget.Limit/cachePart || pinned > m.budget.Limit/pinPart && pins > 1 || len(m.consumers) == 0 && cached > 0 {
 		m.t.Fatalf("%d bytes are cached and %d pinned for %d consumers, of a budget of %d", cached, pinned, len(m.consumers), m.budget.Limit)
 	}
 }

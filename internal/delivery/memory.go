@@ -50,7 +50,9 @@ func (m *memory) pin(e *Entry, sign int) {
 // false, the caller must spill the entry to the store and add it as Stored.
 func (s *Subscription) Pin(e *Entry) bool {
 	m := &s.memory
-	if m.pinned+int(e.Size) > m.limit(pinPart) {
+	// One large message for many subscribers is better held once than written for each.
+	alone := m.pinned == 0 && e.Shares > 1 && m.budget.used-int(e.Size) <= m.budget.Limit
+	if !alone && m.pinned+int(e.Size) > m.limit(pinPart) {
 		return false
 	}
 	m.pin(e, 1)

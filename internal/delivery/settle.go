@@ -82,6 +82,15 @@ func (s *Subscription) Failed(e *Entry, fx *Effects) {
 	}
 }
 
+// MarkRedelivered is for an entry that its consumer may or may not have seen. It
+// raises the count from 0 to 1 and no further, and never exhausts the entry.
+func (e *Entry) MarkRedelivered(fx *Effects) {
+	if e.Attempts == 0 {
+		e.Attempts++
+		e.noteRetry(fx)
+	}
+}
+
 // AttemptsIfFailed returns the count of failures, were the attempt under way to fail.
 func (e *Entry) AttemptsIfFailed() int {
 	if e.counted {

@@ -53,6 +53,7 @@ func (s *Store) Commit(b *store.Batch) error {
 		s.trimming.Lock()
 		defer s.trimming.Unlock()
 	}
+	s.spill(b.Added)
 	w.putAll(b)
 	s.mu.Lock()
 	s.count(b)
@@ -71,6 +72,24 @@ func (s *Store) Commit(b *store.Batch) error {
 		w.value = nil
 	}
 	return nil
+}
+
+// spillStep is the size at which spilled messages are written ahead of their batch.
+const spillStep = 8 << 20
+
+// spill writes each spilled reference's copy of its message. Many subscribers'
+// copies may add up to any size, and need not be atomic, as a restart drops them.
+func (s *Store) spill(added []store.Item) {
+	w := &s.writer
+	for i := range added {
+		if item := &added[i]; item.Spilled {
+			w.value = store.AppendMessage(w.value[:0], item.Message)
+			w.set(w.key.start(spaceSpilledValue).place(item.Place), w.value)
+			if w.batch.Len() > spillStep && s.apply(w, false) == nil {
+				w.batch.Reset()
+			}
+		}
+	}
 }
 
 // apply commits what a writer has gathered.
@@ -101,10 +120,6 @@ func (w *writer) putAll(b *store.Batch) {
 	for i := range b.Added {
 		item := &b.Added[i]
 		w.putRef(&item.Ref)
-		if item.Spilled {
-			w.value = store.AppendMessage(w.value[:0], item.Message)
-			w.set(w.key.start(spaceSpilledValue).place(item.Place), w.value)
-		}
 		if item.Expiration > 0 {
 			w.set(w.key.expiry(item.Expiration, item.Place), nil)
 		}

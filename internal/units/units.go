@@ -52,5 +52,9 @@ func (d Duration) String() string {
 	if d == Forever {
 		return "forever"
 	}
+	const day = Duration(24 * time.Hour)
+	if d > 0 && d%day == 0 { // people write 30d, not 4w2d
+		return fmt.Sprintf("%dd", d/day)
+	}
 	return str2duration.String(time.Duration(d))
 }

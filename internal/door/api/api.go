@@ -199,7 +199,7 @@ func resolve(s *broker.Session, text string) message.Destination {
 	return resolveTarget(s, text, "").Destination
 }
 
-// resolveTarget takes a bare name that comes with a subscription for a topic's.
+// resolveTarget takes a bare name that comes with a subscription for a topic's, unless only a queue has it.
 func resolveTarget(s *broker.Session, text, subscription string) broker.Target {
 	d := message.ParseDestination(text, 0)
 	if d.IsZero() {
@@ -216,7 +216,7 @@ func resolveBare(s *broker.Session, text string, subscribed bool) message.Destin
 		return message.Destination{Kind: message.Topic, Name: name}
 	}
 	queue, topic := message.Destination{Kind: message.Queue, Name: text}, message.Destination{Kind: message.Topic, Name: text}
-	if subscribed || !s.Exists(queue) && s.Exists(topic) {
+	if isQueue := s.Exists(queue); subscribed && !isQueue || (subscribed || !isQueue) && s.Exists(topic) {
 		return topic
 	}
 	return queue

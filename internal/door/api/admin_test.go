@@ -142,6 +142,8 @@ func TestRepairs(t *testing.T) {
 	w.refused(400, "needs to", "POST other/move", "")
 	w.refused(400, "only move", "POST other/purge", `{"to":"q"}`)
 	w.refused(400, "ids", "POST other/purge", `{"ids":[]}`)
+	w.refused(400, "left out", "POST other/purge", `{"where":""}`)
+	w.refused(400, "left out", "POST other/purge", `{"where":" "}`)
 	w.refused(400, "dryrun", "POST other/purge", `{"dryrun":true}`)
 	w.refused(400, "dry_run", "POST other/purge?dry_run=true", "")
 	w.refused(400, "selector", "POST other/purge", `{"where":">","progress":true}`)
@@ -190,6 +192,9 @@ func TestDelete(t *testing.T) {
 		w.send(name, "x", "y")
 	}
 	w.refused(400, "empty", "DELETE t?subscription=", "")
+	w.refused(400, "no body", "DELETE t", `{"dry_run":true}`)
+	w.refused(400, "dry_run is empty", "DELETE t?dry_run=", "")
+	w.refused(400, "dry_run is empty", "DELETE t?dry_run", "")
 	w.refused(400, "malformed", "DELETE t?subscription=a;b", "")
 	w.refused(404, "does not exist", "DELETE t?subscription=c", "")
 	equal(t, call[schema.Deleted](w, "DELETE t?subscription=a", ""), schema.Deleted{Destinations: []string{"topic://t"}, Subscription: "a", Messages: 2})

@@ -111,9 +111,8 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // checkRoute refuses what the mux would redirect, or answer in plain text.
 func (a *API) checkRoute(w http.ResponseWriter, r *http.Request) *schema.Problem {
-	// A parameter that was dropped in silence would widen a deletion.
-	if _, err := url.ParseQuery(r.URL.RawQuery); err != nil {
-		return hinted(invalid("the query is malformed: %v", err), "Percent-encode each value, as curl --url-query does.")
+	if p := checkParameters(r); p != nil {
+		return p
 	}
 	doubled := strings.Contains(r.URL.EscapedPath(), "//")
 	if _, pattern := a.mux.Handler(r); pattern != "" && !doubled {
@@ -131,6 +130,26 @@ func (a *API) checkRoute(w http.ResponseWriter, r *http.Request) *schema.Problem
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return hinted(problem(http.StatusMethodNotAllowed, "this route does not take %.20s", r.Method), "Use "+strings.Join(allowed, " or ")+".")
+}
+
+// checkParameters refuses those that huma would drop in silence, which would widen a change or make a trial real.
+func checkParameters(r *http.Request) *schema.Problem {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return hinted(invalid("the query is malformed: %v", err), "Percent-encode each value, as curl --url-query does.")
+	}
+	isEmpty := func(name string) bool { return query.Has(name) && query.Get(name) == "" }
+	switch {
+	case isEmpty("dry_run"):
+		return hinted(invalid("dry_run is empty"), "Write dry_run=true, or leave it out to make the change.")
+	case r.Method != http.MethodDelete:
+		return nil
+	case isEmpty("subscription"):
+		return hinted(invalid("subscription is empty"), "Name one, or leave it out to delete the whole destination.")
+	case r.ContentLength != 0:
+		return hinted(invalid("DELETE takes no body"), "Put dry_run and subscription in the query.")
+	}
+	return nil
 }
 
 // route registers a handler, gives it the shared session, and turns its errors into problems.

@@ -123,10 +123,7 @@ type deleteInput struct {
 	DryRun bool `query:"dry_run" doc:"Only count."`
 }
 
-func (a *API) remove(ctx context.Context, s *broker.Session, in *deleteInput) (*answer[schema.Deleted], error) {
-	if in.Subscription == "" && exchangeOf(ctx).r.URL.Query().Has("subscription") {
-		return nil, hinted(invalid("subscription is empty"), "Name one, or leave it out to delete the whole destination.")
-	}
+func (a *API) remove(_ context.Context, s *broker.Session, in *deleteInput) (*answer[schema.Deleted], error) {
 	target := resolveTarget(s, in.Destination, in.Subscription)
 	doomed := doomedBy(s, target)
 	if len(doomed) == 0 {

@@ -9,7 +9,7 @@ import (
 // Repair chooses the messages to act on. Each field that is set narrows the choice.
 type Repair struct {
 	Subscription string    `json:"subscription,omitempty"`
-	Where        string    `json:"where,omitempty"`
+	Where        string    `json:"where,omitempty" pattern:"\\S" patternDescription:"a rule, or left out to choose every message"`
 	IDs          []string  `json:"ids,omitempty" minItems:"1" maxItems:"10000"`
 	Since        time.Time `json:"since,omitzero" doc:"Enqueued at or after."`
 	Until        time.Time `json:"until,omitzero" doc:"Enqueued before."`

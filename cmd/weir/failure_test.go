@@ -94,6 +94,21 @@ func TestLostAnswersSendNoLineTwice(t *testing.T) {
 	}
 }
 
+func TestMarkupDoesNotSwellOnItsWay(t *testing.T) {
+	broker, markup := weirtest.Start(t), strings.Repeat("<&>", 1000)
+	front := proxy(t, broker, func(w http.ResponseWriter, r *http.Request, pass http.Handler) {
+		if r.ContentLength > int64(len(markup))+100 {
+			t.Errorf("%d bytes of text became a request of %d", len(markup), r.ContentLength)
+		}
+		pass.ServeHTTP(w, r)
+	})
+	weir(t, front, markup, "send", "q").mustSucceed()
+	weir(t, front, markup, "send", "q", "--lines").mustSucceed()
+	if got := weir(t, broker.HTTP, "", "receive", "q", "--count", "2", "--raw").mustSucceed(); got != markup+markup {
+		t.Errorf("received %.40q", got)
+	}
+}
+
 func TestSendLinesSaysWhatIsInDoubt(t *testing.T) {
 	t.Parallel()
 	var requests atomic.Int64

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/weirmq/weir/internal/message"
@@ -38,9 +40,9 @@ func AppendJSON(dst []byte, value any) []byte {
 	case float64:
 		return appendFloat(dst, v, 64)
 	case message.Char:
-		return gjson.AppendJSONString(dst, string(rune(v)))
+		return AppendJSONString(dst, string(rune(v)))
 	case string:
-		return gjson.AppendJSONString(dst, v)
+		return AppendJSONString(dst, v)
 	case []byte:
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), v), '"')
 	case message.Map:
@@ -52,13 +54,19 @@ func AppendJSON(dst []byte, value any) []byte {
 	}
 }
 
+// AppendJSONString appends text as a JSON string, with only the escapes that JSON needs.
+func AppendJSONString[T string | []byte](dst []byte, text T) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text) // bytes that are not UTF-8 are replaced
+	return dst
+}
+
 func appendObject(dst []byte, fields message.Map) []byte {
 	dst = append(dst, '{')
 	for i, field := range fields {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = AppendJSON(append(gjson.AppendJSONString(dst, field.Name), ':'), field.Value)
+		dst = AppendJSON(append(AppendJSONString(dst, field.Name), ':'), field.Value)
 	}
 	return append(dst, '}')
 }
@@ -94,6 +102,7 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 // FromJSON reads JSON as a typed value. An object becomes a message.Map in the
 // order written; a name given twice takes its last value. A number with no point
 // or exponent becomes an int32 or an int64 if it fits; any other, a float64.
+// A whole number that would lose digits that way is refused, since it is often an id.
 func FromJSON(data []byte) (any, error) {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if !utf8.Valid(data) {
@@ -134,6 +143,8 @@ func typedNumber(parsed gjson.Result) (any, error) {
 		return whole, nil
 	case math.IsInf(parsed.Num, 0):
 		return nil, fmt.Errorf("the JSON number %.40s is too large", parsed.Raw)
+	case !strings.ContainsAny(parsed.Raw, ".eE") && strconv.FormatFloat(parsed.Num, 'f', -1, 64) != parsed.Raw:
+		return nil, fmt.Errorf("the JSON number %.40s is too large for a long, and would lose digits; send it as a string", parsed.Raw)
 	default:
 		return parsed.Num, nil
 	}

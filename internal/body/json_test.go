@@ -15,6 +15,7 @@ import (
 func TestAppendJSON(t *testing.T) {
 	for want, value := range map[string]any{
 		`{"z":null,"a\"":[true]}`:           message.Map{{Name: "z"}, {Name: `a"`, Value: []any{true}}},
+		`{"<":"a & b"}`:                     message.Map{{Name: "<", Value: "a & b"}},
 		`[-1,2,3,9007199254740993]`:         []any{int8(-1), int16(2), int32(3), int64(9007199254740993)},
 		`[1.0,0.1,-0.0,1e+21,1e-07]`:        []any{1.0, float32(0.1), math.Copysign(0, -1), 1e21, 1e-7},
 		`["NaN","Infinity","-Infinity"]`:    []any{math.NaN(), math.Inf(1), float32(math.Inf(-1))},
@@ -45,7 +46,7 @@ func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repe
 func TestFromJSONRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		``: "unexpected end", `{"a":1,}`: "at byte 8", `1 2`: "at byte 3", "\"\xFF\"": "not UTF-8", `[1e999]`: "too large",
-		nested(message.MaxDepth + 1): "more than 64 deep", nested(1_000_000): "depth",
+		`[18446744073709551615]`: "would lose digits", nested(message.MaxDepth + 1): "more than 64 deep", nested(1_000_000): "depth",
 	} {
 		if _, err := body.FromJSON([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20s: got %v, want %s", text, err, want)

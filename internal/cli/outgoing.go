@@ -14,7 +14,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
-	"github.com/tidwall/gjson"
 
 	"github.com/weirmq/weir/internal/body"
 	"github.com/weirmq/weir/internal/broker"
@@ -137,7 +136,7 @@ func (f *outgoingFlags) appendBody(dst, data []byte) ([]byte, error) {
 	case !textfile.IsText(data):
 		return dst, fmt.Errorf("%w; save it as UTF-8, or send it as it is with --bytes", textfile.ErrNotText)
 	case !f.Map:
-		return gjson.AppendJSONString(dst, string(data)), nil
+		return body.AppendJSONString(dst, data), nil
 	case !json.Valid(data):
 		_, err := body.FromJSON(data)
 		return dst, fmt.Errorf("--map needs a JSON object: %w", err)

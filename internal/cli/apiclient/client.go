@@ -118,10 +118,13 @@ func (c *Client) Repair(ctx context.Context, path string, request schema.Repair,
 func (c *Client) open(ctx context.Context, method, path string, content any, key string) (*http.Response, error) {
 	data, encoded := content.([]byte)
 	if !encoded && content != nil {
-		var err error
-		if data, err = json.Marshal(content); err != nil {
+		var text bytes.Buffer
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false) // six bytes for each < could take an XML body past the request's limit
+		if err := encoder.Encode(content); err != nil {
 			return nil, err
 		}
+		data = text.Bytes()
 	}
 	request, err := http.NewRequestWithContext(ctx, method, c.server.String()+path, bytes.NewReader(data))
 	if err != nil {

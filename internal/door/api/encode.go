@@ -42,7 +42,7 @@ func appendMessages(dst []byte, messages []shown, next string, exact bool) []byt
 func appendMessage(dst []byte, m *shown, exact bool) []byte {
 	dst = appendID(append(dst, `{"id":`...), m.ID)
 	dst = appendBody(dst, m.Body, exact)
-	dst = appendString(appendName(dst, "type"), m.Type)
+	dst = body.AppendJSONString(appendName(dst, "type"), m.Type)
 	fields, _ := m.Properties.Fields() // the broker checked them
 	dst = appendTyped(dst, "properties", "property_types", fields)
 	dst = appendText(dst, "correlation_id", m.CorrelationID)
@@ -53,7 +53,7 @@ func appendMessage(dst []byte, m *shown, exact bool) []byte {
 	}
 	dst = appendDestination(dst, "destination", m.Destination)
 	dst = appendDestination(dst, "original_destination", m.OriginalDestination)
-	dst = appendString(appendName(dst, "message_id"), m.Label.String())
+	dst = body.AppendJSONString(appendName(dst, "message_id"), m.Label.String())
 	if m.CausedBy != 0 {
 		dst = appendID(appendName(dst, "caused_by"), m.CausedBy)
 	}
@@ -156,17 +156,12 @@ func appendName(dst []byte, name string) []byte {
 	return append(append(append(dst, `,"`...), name...), `":`...)
 }
 
-func appendString(dst []byte, text string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // bytes that are not UTF-8 are replaced
-	return dst
-}
-
 // appendText leaves out an empty one.
 func appendText(dst []byte, name, text string) []byte {
 	if text == "" {
 		return dst
 	}
-	return appendString(appendName(dst, name), text)
+	return body.AppendJSONString(appendName(dst, name), text)
 }
 
 func appendDestination(dst []byte, name string, d message.Destination) []byte {

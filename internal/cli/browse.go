@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/weirmq/weir/internal/broker"
 	"github.com/weirmq/weir/internal/cli/apiclient"
 	"github.com/weirmq/weir/internal/cli/terminal"
 	"github.com/weirmq/weir/internal/door/api/schema"
@@ -38,11 +39,10 @@ Examples:
 }
 
 func (c *browseCommand) Run(ctx context.Context, s *session) error {
-	path, timeField, timeHeading := "/messages", "enqueued_at", "SENT"
+	path, list := "/messages", listing{session: s, full: c.Full, when: column{"SENT", "enqueued_at"}}
 	if c.Delayed {
-		path, timeField, timeHeading = "/delayed", "due_at", "DUE"
+		path, list.when = "/delayed", column{"DUE", "due_at"}
 	}
-	table := terminal.NewTable(s.out, "ID", "STATE", timeHeading, "PRIORITY", "ATTEMPTS", "TYPE", "BODY")
 	progress := s.streamProgress("Browsing", 0)
 	defer progress.Stop()
 	limit, seen := math.MaxInt, 0
@@ -57,7 +57,7 @@ func (c *browseCommand) Run(ctx context.Context, s *session) error {
 			return err
 		}
 		messages := gjson.Get(page, "messages").Array()
-		if err := c.print(s, table, timeField, messages); err != nil {
+		if err := list.print(messages); err != nil {
 			return err
 		}
 		cursor, seen = gjson.Get(page, "next").Str, seen+len(messages)
@@ -69,33 +69,60 @@ func (c *browseCommand) Run(ctx context.Context, s *session) error {
 	return nil
 }
 
-func (c *browseCommand) print(s *session, table *terminal.Table, timeField string, messages []gjson.Result) (err error) {
+// column is a heading, and the path to its value in a schema.Message.
+type column struct{ heading, path string }
+
+var reasonColumn = column{"REASON", "properties." + broker.PropertyFailureCause}
+
+// listing prints pages of messages.
+type listing struct {
+	*session
+	full    bool
+	when    column
+	details [2]column
+	table   *terminal.Table
+}
+
+// begin chooses the columns by the first message. Of dead letters, people ask where from and why.
+func (l *listing) begin(first gjson.Result) {
+	l.details = [2]column{{"PRIORITY", "priority"}, {"ATTEMPTS", "attempts"}}
+	if first.Get(reasonColumn.path).Exists() {
+		l.details = [2]column{{"FROM", "original_destination"}, reasonColumn}
+	}
+	l.table = terminal.NewTable(l.out, "ID", "STATE", l.when.heading, l.details[0].heading, l.details[1].heading, "TYPE", "BODY")
+}
+
+func (l *listing) print(messages []gjson.Result) (err error) {
 	if len(messages) == 0 {
 		return nil
 	}
-	format := rawFlag{}.format(s)
-	if s.json {
+	format := rawFlag{}.format(l.session)
+	if l.json {
 		var lines []byte
 		for _, m := range messages {
 			if lines, _, err = format.appendMessage(lines, m); err != nil {
 				return err
 			}
 		}
-		_, err = s.out.Write(lines)
+		_, err = l.out.Write(lines)
 		return err
 	}
+	if l.table == nil {
+		l.begin(messages[0])
+	}
 	const otherColumns, narrowest = 66, 30
-	columns, _ := terminal.Size(s.out)
+	columns, _ := terminal.Size(l.out)
 	for _, m := range messages {
 		body, _, err := appendPlainBody(nil, m)
 		if err != nil {
 			return err
 		}
-		text := string(body)
-		if format.toTerminal && !c.Full {
+		text, detail := string(body), m.Get(l.details[1].path).String()
+		if format.toTerminal && !l.full {
+			detail = terminal.Shorten(detail, 2*narrowest)
 			text = terminal.Shorten(text, max(columns-otherColumns, narrowest))
 		}
-		table.Row(m.Get("id"), m.Get("state"), m.Get(timeField).Time().UTC().Format(time.RFC3339), m.Get("priority"), m.Get("attempts"), m.Get("type"), text)
+		l.table.Row(m.Get("id"), m.Get("state"), m.Get(l.when.path).Time().UTC().Format(time.RFC3339), m.Get(l.details[0].path), detail, m.Get("type"), text)
 	}
-	return table.Flush()
+	return l.table.Flush()
 }

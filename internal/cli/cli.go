@@ -91,7 +91,7 @@ func (*commands) Validate(parsed *kong.Context) error {
 		if isServe(parsed.Selected()) && step.Flag != nil && isClientFlag(step.Flag) {
 			return fmt.Errorf("serve has no flag --%s", step.Flag.Name)
 		}
-		if arg := step.Positional; arg != nil && arg.Required && isDestination(arg) && arg.Target.IsZero() {
+		if arg := step.Positional; arg != nil && isDestination(arg) && arg.Target.IsZero() {
 			return fmt.Errorf("%s is empty; name a queue or a topic", arg.Summary())
 		}
 	}

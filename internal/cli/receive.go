@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,7 +30,7 @@ type receiveCommand struct {
 	Count        *int            `short:"n" placeholder:"N" help:"How many messages to receive (default: 1)."`
 	Wait         *units.Duration `placeholder:"D" help:"How long to wait for each next message (default: 5s)."`
 	Follow       bool            `help:"Go on until interrupted, or until a --count or --wait that is given ends it."`
-	Where        string          `placeholder:"RULE" help:"Receive only the messages that match. The others stay."`
+	Where        *string         `placeholder:"RULE" help:"Receive only the messages that match. The others stay."`
 	Subscription string          `placeholder:"NAME" help:"A topic's durable subscription, which is made if need be. Without one, a topic is heard only from now on."`
 	Lease        units.Duration  `default:"30s" placeholder:"D" help:"If this command dies, how soon its unsettled messages return (default: ${default})."`
 	rawFlag
@@ -49,6 +50,10 @@ Examples:
 
 // Validate implements kong's check of a command.
 func (c *receiveCommand) Validate() error {
+	// A script's unset variable would consume what it meant to leave.
+	if c.Where != nil && strings.TrimSpace(*c.Where) == "" {
+		return errEmptyRule
+	}
 	if c.Count != nil && *c.Count < 1 {
 		return errors.New("--count must be at least 1")
 	}
@@ -66,7 +71,7 @@ func (c *receiveCommand) Run(ctx context.Context, s *session) error {
 	}
 	count, wait = *cmp.Or(c.Count, &count), *cmp.Or(c.Wait, &wait)
 	r := &receiver{session: s, path: schema.Path(c.Destination) + "/receive", format: c.format(s), request: schema.Receive{
-		Subscription: c.Subscription, Where: c.Where, Lease: c.Lease, Receiver: rand.Text(), Exact: !s.json,
+		Subscription: c.Subscription, Where: valueOf(c.Where), Lease: c.Lease, Receiver: rand.Text(), Exact: !s.json,
 	}}
 	err := r.run(ctx, count, wait)
 	endless := c.Follow && c.Count == nil
@@ -175,7 +180,7 @@ func (r *receiver) accept(ctx context.Context, leases []string) error {
 		return fmt.Errorf("%w\nThe last %s printed may be delivered again", err, counted(len(leases), "message"))
 	}
 	if len(settled.Lost) > 0 {
-		return fmt.Errorf("the broker took back %s after printing, and may deliver them again\nIf the output is slow, raise --lease", counted(len(settled.Lost), "message"))
+		return fmt.Errorf("the broker took back %s after printing, and may deliver them again\nEither it stopped, or it heard nothing for the length of --lease", counted(len(settled.Lost), "message"))
 	}
 	return nil
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/weirmq/weir/internal/units"
 )
 
+var errEmptyRule = errors.New("--where is empty; leave it out to choose every message")
+
 // selectionFlags choose messages, for browsing and for repairs. Each narrows the choice.
 type selectionFlags struct {
 	Where *string  `placeholder:"RULE" help:"Only the messages that match a rule."`
@@ -25,7 +27,7 @@ type selectionFlags struct {
 // Validate refuses the empty values that a script's unset variable gives, which would choose every message.
 func (f *selectionFlags) Validate(parsed *kong.Context) error {
 	if f.Where != nil && strings.TrimSpace(*f.Where) == "" {
-		return errors.New("--where is empty; leave it out to choose every message")
+		return errEmptyRule
 	}
 	if len(f.ID) == 0 && slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool { return step.Flag != nil && step.Flag.Name == "id" }) {
 		return errors.New("--id is empty; leave it out to choose every message")

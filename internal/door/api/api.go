@@ -42,6 +42,7 @@ type API struct {
 	session     func() (*broker.Session, error)
 	sharedName  string
 	receivers   receivers
+	keys        keysInUse
 	lastRequest atomic.Int64
 }
 

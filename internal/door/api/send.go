@@ -11,7 +11,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/danielgtaylor/huma/v2"
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -26,47 +25,17 @@ func (a *API) addSending() {
 	raw := operation("send-raw", "POST "+destinationPath+"/messages", "Send the request's body as a message")
 	raw.Description = "Text, JSON, XML and form content types, or none, make a text message, which must be UTF-8. Any other makes a bytes message."
 	raw.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{"*/*": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}}
-	route(a, raw, sendRaw)
-	route(a, reading[schema.Outgoing](a, operation("send", "POST "+destinationPath+"/send", "Send a message described in JSON")), sendOne)
-	route(a, reading[schema.Batch](a, operation("send-batch", "POST "+destinationPath+"/batch", "Send several messages, all or none")), sendBatch)
+	route(a, raw, a.sendRaw)
+	route(a, reading[schema.Outgoing](a, operation("send", "POST "+destinationPath+"/send", "Send a message described in JSON")), a.sendOne)
+	route(a, reading[schema.Batch](a, operation("send-batch", "POST "+destinationPath+"/batch", "Send several messages, all or none")), a.sendBatch)
 	request := operation("request", "POST "+destinationPath+"/request", "Send a message and wait for its reply")
 	route(a, writing[schema.Message](a, reading[schema.Request](a, request), jsonType), a.request)
 }
 
-// Keyed is a send's destination and idempotency key.
-type Keyed struct {
-	Named
-	Key string `header:"Idempotency-Key" maxLength:"256" doc:"Repeating the request with the same key sends nothing more, and returns the same ids."`
-	// fingerprint tells a repeat from another request with the same key.
-	fingerprint uint64
-}
-
-func (k *Keyed) note(data []byte) {
-	if k.Key != "" {
-		k.fingerprint = k.fingerprint*31 + xxhash.Sum64(data)
-	}
-}
-
-// mark returns the mark of the request's first message. A key belongs to the name of
-// its destination but not the kind, since a bare name's can change between repeats.
-func (k *Keyed) mark(s *broker.Session, to message.Destination) (broker.Mark, error) {
-	if k.Key == "" {
-		return broker.Mark{}, nil
-	}
-	mark := broker.Mark{Source: protocol + "\n" + to.Name + "\n" + k.Key, Sequence: 1}
-	k.note([]byte(k.Destination))
-	mark.Scope = strconv.FormatUint(k.fingerprint, 36)
-	if last, known := s.LastMark(mark.Source); known && last.Scope != mark.Scope {
-		return mark, problem(http.StatusUnprocessableEntity, "the idempotency key %q was used for a different request", k.Key)
-	}
-	return mark, nil
-}
-
-func (k *Keyed) send(s *broker.Session, d *decoder, m *message.Message) (*answer[schema.Sent], error) {
-	mark, err := k.mark(s, d.to)
-	if err == nil {
-		err = broker.Await(func(done broker.Done) error { return s.Send(m, mark, nil, done) })
-	}
+func (a *API) send(s *broker.Session, k *Keyed, d *decoder, m *message.Message) (*answer[schema.Sent], error) {
+	err := a.sendOnce(s, k, d.to, func(mark broker.Mark) error {
+		return broker.Await(func(done broker.Done) error { return s.Send(m, mark, nil, done) })
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +55,7 @@ type rawInput struct {
 	TTL           durationParam `query:"ttl" doc:"How long it lives once it may be delivered."`
 }
 
-func sendRaw(ctx context.Context, s *broker.Session, in *rawInput) (*answer[schema.Sent], error) {
+func (a *API) sendRaw(ctx context.Context, s *broker.Session, in *rawInput) (*answer[schema.Sent], error) {
 	x := exchangeOf(ctx)
 	if !utf8.ValidString(in.Type + "," + in.CorrelationID + "," + in.ReplyTo + "," + in.Group + "," + strings.Join(in.Property, ",")) {
 		return nil, invalid("a value in the query is not UTF-8")
@@ -118,7 +87,7 @@ func sendRaw(ctx context.Context, s *broker.Session, in *rawInput) (*answer[sche
 	}
 	in.note(data)
 	in.note([]byte(x.r.URL.RawQuery))
-	return in.send(s, d, m)
+	return a.send(s, &in.Keyed, d, m)
 }
 
 func rawBody(contentType string, data []byte) (message.Body, error) {
@@ -134,7 +103,7 @@ func rawBody(contentType string, data []byte) (message.Body, error) {
 	return message.Body{Kind: message.TextBody, Data: data}, nil
 }
 
-func sendOne(ctx context.Context, s *broker.Session, in *Keyed) (*answer[schema.Sent], error) {
+func (a *API) sendOne(ctx context.Context, s *broker.Session, in *Keyed) (*answer[schema.Sent], error) {
 	var out schema.Outgoing
 	if err := exchangeOf(ctx).readJSON(&out, schema.MaxSendBytes, in.note); err != nil {
 		return nil, err
@@ -144,7 +113,7 @@ func sendOne(ctx context.Context, s *broker.Session, in *Keyed) (*answer[schema.
 	if err != nil {
 		return nil, err
 	}
-	return in.send(s, d, m)
+	return a.send(s, in, d, m)
 }
 
 // batchReader reads the array of a schema.Batch, and stops at the first message too many.
@@ -178,7 +147,7 @@ func (b *batchReader) UnmarshalJSONFrom(tokens *jsontext.Decoder) error {
 	return err
 }
 
-func sendBatch(ctx context.Context, s *broker.Session, in *Keyed) (*answer[schema.SentBatch], error) {
+func (a *API) sendBatch(ctx context.Context, s *broker.Session, in *Keyed) (*answer[schema.SentBatch], error) {
 	var batch struct {
 		Reader batchReader `json:"messages"`
 	}
@@ -190,10 +159,7 @@ func sendBatch(ctx context.Context, s *broker.Session, in *Keyed) (*answer[schem
 	if len(messages) == 0 {
 		return nil, invalid("the batch has no messages")
 	}
-	mark, err := in.mark(s, batch.Reader.decoder.to)
-	if err == nil {
-		err = sendTogether(s, messages, mark)
-	}
+	err := a.sendOnce(s, in, batch.Reader.decoder.to, func(mark broker.Mark) error { return sendTogether(s, messages, mark) })
 	if err != nil {
 		return nil, err
 	}

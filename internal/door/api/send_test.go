@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -232,4 +234,20 @@ func TestRequestAndReply(t *testing.T) {
 
 	equal(t, w.refused(504, "no reply", "POST nobody/request", `{"body":"ping","wait":"10ms"}`).Code, schema.CodeNoReply)
 	equal(t, call[schema.Destinations](w, "GET /v1/destinations?kind=temp-queue", "").Total, 0)
+}
+
+func TestOneOfTheRequestsThatRaceForAKeyIsSent(t *testing.T) {
+	const keys, rivals, size = 40, 4, 500
+	w := start(t)
+	for key := range keys {
+		var replies []<-chan reply
+		for rival := range rivals {
+			batch := batchOf(slices.Repeat([]string{strconv.Itoa(rival)}, size)...)
+			replies = append(replies, w.background(w.request("POST q/batch", batch, "Idempotency-Key", strconv.Itoa(key))))
+		}
+		for _, answered := range replies {
+			<-answered
+		}
+	}
+	equal(t, w.stats("q").Ready, keys*size)
 }

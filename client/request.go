@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 )
@@ -75,6 +76,7 @@ func (c *Client) Ask(ctx context.Context, destination string, m Message) (*Deliv
 }
 
 // Reply sends m to whoever made the request, as Send does. It may be called several times.
+// The error is ErrNotFound if the requester used a temporary queue, and has gone.
 func (c *Client) Reply(ctx context.Context, request *Delivery, m Message) error {
 	if request.ReplyTo == "" {
 		return refuse("the message has no ReplyTo")
@@ -117,7 +119,9 @@ func (call *Call) Next(ctx context.Context) (*Delivery, error) {
 		select {
 		case <-call.arrived:
 		case <-sent:
-			sent, err = nil, call.sent.err
+			if sent = nil; !errors.Is(call.sent.err, ErrOutcomeUnknown) { // otherwise a reply may yet come
+				err = call.sent.err
+			}
 		case <-call.replies.done:
 			err = cmp.Or(call.replies.err, ErrClosed)
 		case <-call.ctx.Done():

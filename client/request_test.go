@@ -81,8 +81,17 @@ func TestOpenRequestOutlastsCutsAndAKill(t *testing.T) {
 	caller, responder := r.connect(), r.connectDirectly()
 	call := r.request(caller, "hello")
 	request := r.take(responder, "ask")
-	r.ok(responder.Reply(r.ctx, request, text("before")))
-	r.answers(call, "before")
+	for range 3 { // by then the caller has given credit ahead
+		r.ok(responder.Reply(r.ctx, request, text("before")))
+		r.answers(call, "before")
+	}
+	r.until("the acceptances", func() bool {
+		stats, _ := caller.Stats(r.ctx, "weir.replies")
+		return stats.InFlight == 0
+	})
+	r.relay.dropRequests()
+	r.ok(responder.Reply(r.ctx, request, text("delivered twice")))
+	r.answers(call, "delivered twice")
 	r.relay.outage()
 	r.ok(responder.Reply(r.ctx, request, text("during")))
 	s.Kill()

@@ -188,16 +188,20 @@ type relay struct {
 }
 
 type pipe struct {
-	near, far net.Conn
-	deaf      atomic.Bool
+	near, far end
 }
 
-// Write passes on the broker's bytes, or drops them.
-func (p *pipe) Write(data []byte) (int, error) {
-	if p.deaf.Load() {
+// end is a socket that loses what is written to it once it is deaf.
+type end struct {
+	net.Conn
+	deaf atomic.Bool
+}
+
+func (e *end) Write(data []byte) (int, error) {
+	if e.deaf.Load() {
 		return len(data), nil
 	}
-	return p.near.Write(data)
+	return e.Conn.Write(data)
 }
 
 func (p *pipe) close() { _, _ = p.near.Close(), p.far.Close() }
@@ -217,14 +221,14 @@ func newRelay(t testing.TB, target string) *relay {
 				_ = near.Close()
 				continue
 			}
-			p := &pipe{near: near, far: far}
+			p := &pipe{near: end{Conn: near}, far: end{Conn: far}}
 			r.mu.Lock()
 			if r.pipes = append(r.pipes, p); r.down.Load() {
 				p.close()
 			}
 			r.mu.Unlock()
-			running.Go(func() { _, _ = io.Copy(far, near); p.close() })
-			running.Go(func() { _, _ = io.Copy(p, far); p.close() })
+			running.Go(func() { _, _ = io.Copy(&p.far, near); p.close() })
+			running.Go(func() { _, _ = io.Copy(&p.near, far); p.close() })
 		}
 	})
 	t.Cleanup(func() { _ = r.Close(); running.Wait() })
@@ -232,21 +236,19 @@ func newRelay(t testing.TB, target string) *relay {
 }
 
 // dropReplies makes the open connections lose all that the broker says.
-func (r *relay) dropReplies() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, p := range r.pipes {
-		p.deaf.Store(true)
-	}
-}
+func (r *relay) dropReplies() { r.each(func(p *pipe) { p.near.deaf.Store(true) }) }
 
-func (r *relay) cut() {
+// dropRequests makes them lose all that the clients say.
+func (r *relay) dropRequests() { r.each(func(p *pipe) { p.far.deaf.Store(true) }) }
+
+func (r *relay) cut() { r.each((*pipe).close) }
+
+func (r *relay) each(spoil func(*pipe)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, p := range r.pipes {
-		p.close()
+		spoil(p)
 	}
-	r.pipes = nil
 }
 
 // outage cuts every connection, and admits none until restore.

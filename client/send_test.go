@@ -216,7 +216,7 @@ func TestLostRefusalIsNotTakenForAConfirmation(t *testing.T) {
 	r.holds(c, "q", "a", "b", "c")
 }
 
-func TestRefusedResendIsNotTakenForARefusal(t *testing.T) {
+func TestStoredMessageIsConfirmedWhenResentToAFullDisk(t *testing.T) {
 	t.Parallel()
 	fs := &disk{FS: vfs.Default}
 	r := newRigWith(t, server.Config{FS: fs})
@@ -227,7 +227,7 @@ func TestRefusedResendIsNotTakenForARefusal(t *testing.T) {
 	r.untilReady(c, "q", 2)
 	r.setFull(fs, true)
 	r.relay.cut()
-	r.fails(stored.Wait(r.ctx), client.ErrOutcomeUnknown)
+	r.ok(stored.Wait(r.ctx))
 	r.fails(c.Send(r.ctx, "q", text("refused")), client.ErrRefused)
 	r.holds(c, "q", "confirmed", "stored")
 }

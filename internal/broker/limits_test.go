@@ -179,3 +179,30 @@ func TestLargeMessageForManySubscribersIsHeldOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestLaterSendDoesNotHideARefusedOne(t *testing.T) {
+	run(t, broker.Options{}, func(r *rig) {
+		send := func(name string, sequence int64) error {
+			return broker.Await(func(done broker.Done) error {
+				return r.Send(text(orders, name), broker.Mark{Source: "p", Sequence: sequence}, nil, done)
+			})
+		}
+		r.ok(send("1", 1))
+		r.store.full.Store(true)
+		pass(time.Minute)
+		r.ok(send("1", 1)) // stored already, so it needs no room
+		r.fails(send("2", 2), broker.ErrFull)
+		r.fails(send("3", 3), broker.ErrFull)
+		r.store.full.Store(false)
+		pass(time.Second)
+		r.ok(send("4", 4))
+		// The client heard none of the answers, and repeats everything, twice.
+		for range 2 {
+			r.restart()
+			for i, name := range []string{"1", "2", "3", "4"} {
+				r.ok(send(name, int64(i+1)))
+			}
+		}
+		r.equal("stored", r.drain(from(orders)), []string{"1", "4", "2", "3"})
+	})
+}

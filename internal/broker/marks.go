@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +19,7 @@ const (
 )
 
 // Mark lets the broker spot a resend: a message whose Sequence is no higher than
-// the last one accepted from its Source. That is confirmed, and not sent again.
+// the last one accepted from its Source, and was not refused. That is confirmed, and not sent again.
 // The zero Mark spots nothing.
 type Mark struct {
 	Source   string `json:"source,omitempty"`
@@ -33,6 +34,9 @@ type mark struct {
 	Mark
 	message uint64
 	at      int64
+	// refused holds the sequences that were refused, which a later accepted one must
+	// not hide: the client may never have heard of the refusal.
+	refused refusals
 	// inBatch is the number of the latest batch that writes it; 0 if it was never stored.
 	inBatch uint64
 }
@@ -44,26 +48,42 @@ func (b *Broker) isResend(s send) bool {
 		return false
 	}
 	last := b.marks[s.mark.Source]
-	if last == nil || last.Scope != s.mark.Scope || s.mark.Sequence > last.Sequence {
+	if last == nil || last.Scope != s.mark.Scope || s.mark.Sequence > last.Sequence || last.refused.has(s.mark.Sequence) {
 		return false
 	}
 	s.message.ID = last.message - uint64(last.Sequence-s.mark.Sequence)
 	return true
 }
 
-func (b *Broker) advanceMark(s send) {
-	if s.mark.Source == "" {
-		return
-	}
-	last := b.marks[s.mark.Source]
+func (b *Broker) markOf(source string) *mark {
+	last := b.marks[source]
 	if last == nil {
 		if len(b.marks) >= maxMarks+maxMarks/8 {
 			b.forgetOldMarks()
 		}
-		last = &mark{Mark: Mark{Source: strings.Clone(s.mark.Source)}}
+		last = &mark{Mark: Mark{Source: strings.Clone(source), Sequence: math.MinInt64}}
 		b.marks[last.Source] = last
 	}
-	last.Sequence, last.Scope, last.message, last.at = s.mark.Sequence, s.mark.Scope, s.message.ID, b.now
+	return last
+}
+
+// noteRefusal is stored with the source's next accepted send, the first that could hide it.
+func (b *Broker) noteRefusal(refused Mark) {
+	if refused.Source != "" {
+		last := b.markOf(refused.Source)
+		last.refused = last.refused.with(refused.Sequence)
+	}
+}
+
+func (b *Broker) advanceMark(s send) {
+	if s.mark.Source == "" {
+		return
+	}
+	last := b.markOf(s.mark.Source)
+	if last.Scope != s.mark.Scope || s.mark.Sequence > last.Sequence {
+		last.Sequence, last.Scope, last.message = s.mark.Sequence, s.mark.Scope, s.message.ID
+	}
+	last.at, last.refused = b.now, last.refused.without(s.mark.Sequence)
 	if t := b.pipeline.open; s.message.Persistent && !s.message.Destination.Kind.IsTemporary() && last.inBatch != t.number {
 		last.inBatch, t.marks = t.number, append(t.marks, last)
 	}
@@ -80,6 +100,10 @@ func (b *Broker) putMarks(t *batch) {
 		w.Uint(m.message)
 		w.Int(m.at)
 		w.Text(m.Scope)
+		for _, run := range m.refused {
+			w.Int(run.first)
+			w.Int(run.last)
+		}
 		t.Records = append(t.Records, store.Record{Kind: store.MarkRecord, Key: m.Source, Value: w})
 	}
 	clear(t.marks)
@@ -89,6 +113,9 @@ func (b *Broker) recoverMark(source string, value []byte) error {
 	r := store.NewReader(value)
 	m := &mark{Mark: Mark{Source: source}, inBatch: 1<<64 - 1}
 	m.Sequence, m.message, m.at, m.Scope = r.Int(), r.Uint(), r.Int(), r.Text()
+	for r.More() {
+		m.refused = append(m.refused, span{r.Int(), r.Int()})
+	}
 	if b.marks[source] = m; b.now-m.at > markLifetime.Milliseconds() {
 		b.forgetMark(m)
 	}
@@ -113,7 +140,7 @@ func (b *Broker) forgetMark(m *mark) {
 func (s *Session) LastMark(source string) (Mark, bool) {
 	b := s.lock()
 	defer b.mu.Unlock()
-	if m := b.marks[source]; m != nil {
+	if m := b.marks[source]; m != nil && m.message != 0 {
 		return m.Mark, true
 	}
 	return Mark{}, false

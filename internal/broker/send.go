@@ -21,14 +21,20 @@ func (s *Session) Send(m *message.Message, mark Mark, tx *Transaction, done Done
 		return s.manageDelays(m, done)
 	}
 	err := malformed
+	// A message that is stored already needs no room.
 	if err == nil {
-		err = s.admit(m)
+		if err = s.usable(); err == nil && (tx != nil || !b.isResend(send{m, mark})) {
+			err = s.admit(m)
+		}
 	}
 	m.Sender = s.party
 	if tx != nil {
 		return s.stage(tx, send{m, mark}, err, done)
 	}
 	if err != nil {
+		if malformed == nil && s.usable() == nil && !b.isResend(send{m, mark}) {
+			b.noteRefusal(mark)
+		}
 		return err
 	}
 	s.sent++

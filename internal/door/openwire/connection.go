@@ -39,6 +39,7 @@ type connection struct {
 	session *broker.Session
 	// failover is set for a client that may come back and repeat itself.
 	failover     bool
+	replay       replay
 	consumers    map[wire.ConsumerID]*consumer
 	producers    map[message.Producer]*producer
 	transactions map[wire.TransactionID]*transaction
@@ -125,6 +126,7 @@ func (c *connection) serveCommand() error {
 		return err
 	}
 	head := *command.Head()
+	c.replay.note(head.ID)
 	switch command := command.(type) {
 	case *wire.KeepAliveInfo:
 		if head.ResponseRequired {
@@ -208,7 +210,7 @@ func (c *connection) open(info *wire.ConnectionInfo) error {
 	if err != nil {
 		return err
 	}
-	c.session, c.failover = session, info.FaultTolerant
+	c.session, c.failover, c.replay.underWay = session, info.FaultTolerant, info.FailoverReconnect
 	c.out.Push(output{session: session}, 0)
 	c.link.Log.Debug("connected", "protocol", "openwire", "client_id", info.ClientID, "reconnect", info.FailoverReconnect)
 	c.respond(info.Header)

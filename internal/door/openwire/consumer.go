@@ -126,6 +126,7 @@ var outcomes = map[wire.AckType]broker.Outcome{
 var errNotHeld = errors.New("a message being acknowledged was not delivered on this connection")
 
 func (c *connection) acknowledge(ack *wire.MessageAck) error {
+	c.replay.underWay = false
 	st := broker.Settlement{Outcome: outcomes[ack.Type]}
 	if st.Outcome == 0 {
 		return fmt.Errorf("an acknowledgement has the unknown type %d", ack.Type)
@@ -136,16 +137,20 @@ func (c *connection) acknowledge(ack *wire.MessageAck) error {
 		if err != nil {
 			return err
 		}
-		st.Transaction = tx.Transaction
+		st.Transaction, tx.replayedWithoutAck = tx.Transaction, false
 	}
 	if cause := ack.PoisonCause; cause.Class != "" {
 		st.Reason = cause.Class + ": " + cause.Message
 	}
-	err := errNotHeld
-	if r := c.consumers[ack.Consumer]; r != nil && !r.presettled && r.span(ack, &st) {
-		if err = r.Settle(st, c.done(ack.Header)); !errors.Is(err, broker.ErrNotFound) {
-			return err
+	r, err := c.consumers[ack.Consumer], errNotHeld
+	if r != nil && !r.presettled && r.span(ack, &st) {
+		if err = r.Settle(st, c.done(ack.Header)); err == nil {
+			return nil
 		}
+	}
+	c.reconnectIfStranded(r, ack)
+	if !errors.Is(err, errNotHeld) && !errors.Is(err, broker.ErrNotFound) {
+		return err
 	}
 	// That is normal after a failover. The message is still in its queue, so a transaction must not commit.
 	if st.Transaction != nil {

@@ -21,13 +21,15 @@ func (c *connection) openProducer(info *wire.ProducerInfo) error {
 	if c.producers[info.Producer] == nil {
 		c.producers[info.Producer] = &producer{source: info.Producer.String(), windowed: info.WindowSize > 0}
 	}
-	// A failover client may bring back its producer for a temporary destination before the owner does.
-	if info.Destination.IsZero() || info.Destination.Kind.IsTemporary() {
+	temporary := info.Destination.Kind.IsTemporary()
+	if info.Destination.IsZero() || temporary && c.session.Exists(info.Destination) {
 		c.respond(info.Header)
 		return nil
 	}
 	err := c.session.OpenProducer(idOf(info.Producer), info.Destination, c.done(info.Header))
-	if err != nil {
+	// A failover client may bring back its producer for a temporary destination before
+	// the owner does. It ignores the refusal then, and goes on using the producer.
+	if err != nil && (!temporary || !c.failover) {
 		delete(c.producers, info.Producer)
 	}
 	return err
@@ -66,6 +68,7 @@ func (c *connection) produce(command *wire.Message) error {
 			return err
 		}
 		within, mark.Scope = tx.Transaction, tx.scope
+		tx.lastSend, tx.sendingSession = command.ID, command.Producer.Session
 	}
 	if mark.Source != "" {
 		p.marked = true

@@ -21,6 +21,11 @@ type transaction struct {
 	*broker.Transaction
 	// scope tells its sends from those of the producer's other transactions.
 	scope string
+	// replayedWithoutAck is set if it may have begun before a failover, until it gets an ack.
+	replayedWithoutAck bool
+	// lastSend is the command id of its latest send, which sendingSession made.
+	lastSend       int32
+	sendingSession int64
 }
 
 var errNotBegun = errors.New("the transaction has not been started, or has ended")
@@ -30,7 +35,7 @@ func xidOf(id wire.TransactionID) broker.XID {
 }
 
 func (c *connection) begin(id wire.TransactionID) (tx *transaction, err error) {
-	tx = &transaction{}
+	tx = &transaction{replayedWithoutAck: c.replay.underWay}
 	if id.Kind == wire.XATransaction {
 		tx.scope = xidOf(id).String()
 		tx.Transaction, err = c.session.BeginBranch(xidOf(id))
@@ -58,7 +63,7 @@ func (c *connection) enlist(id wire.TransactionID) (*transaction, error) {
 		if err != nil {
 			return nil, asXA(err)
 		}
-		return &transaction{tx, xidOf(id).String()}, nil
+		return &transaction{Transaction: tx, scope: xidOf(id).String()}, nil
 	}
 	tx, err := c.begin(id)
 	if err == nil {
@@ -68,6 +73,12 @@ func (c *connection) enlist(id wire.TransactionID) (*transaction, error) {
 }
 
 func (c *connection) transact(info *wire.TransactionInfo) error {
+	if info.Op == wire.TxEnd || info.Op == wire.TxCommitOnePhase {
+		c.doomIfAckLost(c.transactions[info.Transaction])
+	}
+	if info.Op == wire.TxCommitOnePhase || info.Op == wire.TxCommitTwoPhase {
+		c.replay.underWay = false
+	}
 	switch {
 	case info.Op == wire.TxRecover:
 		answer := &wire.DataArrayResponse{CorrelationID: info.ID}

@@ -22,7 +22,8 @@ func (c *connection) openProducer(info *wire.ProducerInfo) error {
 		c.producers[info.Producer] = &producer{source: info.Producer.String(), windowed: info.WindowSize > 0}
 	}
 	temporary := info.Destination.Kind.IsTemporary()
-	if info.Destination.IsZero() || temporary && c.session.Exists(info.Destination) {
+	// As on ActiveMQ, a producer may name a wildcard. It is a send to one that is refused.
+	if info.Destination.IsZero() || info.Destination.IsPattern() || temporary && c.session.Exists(info.Destination) {
 		c.respond(info.Header)
 		return nil
 	}

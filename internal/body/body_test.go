@@ -65,6 +65,7 @@ func TestDecodeUnusualBodies(t *testing.T) {
 	}{
 		{deflated(message.TextBody, "", "\x00\x00\x00\x02hi"), "hi"},
 		{deflated(message.BytesBody, "\x00\x00\x00\x02", "hi"), []byte("hi")},
+		{deflated(message.BytesBody, "\x00\x00\x00\x02", "hi\x00\x00"), []byte("hi")},
 		{deflated(message.ObjectBody, "", "hi"), []byte("hi")},
 		{message.Body{Kind: message.BytesBody, Encoding: message.OpenWire, Compressed: true}, nil},
 		{openWire(message.TextBody, "\xFF\xFF\xFF\xFF"), nil},

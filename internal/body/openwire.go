@@ -75,7 +75,7 @@ func readText(data []byte) ([]byte, error) {
 }
 
 func inflate(b message.Body) ([]byte, error) {
-	deflated := b.Data
+	deflated, limit := b.Data, MaxInflated+1
 	if b.Kind == message.BytesBody {
 		length, rest, err := cutLength(deflated)
 		if err != nil {
@@ -84,15 +84,19 @@ func inflate(b message.Body) ([]byte, error) {
 		if length > MaxInflated {
 			return nil, errTooLarge
 		}
-		deflated = rest
+		// The Java client deflates its whole buffer, so padding follows the stated length.
+		deflated, limit = rest, length
 	}
 	inflater, err := zlib.NewReader(bytes.NewReader(deflated))
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(io.LimitReader(inflater, MaxInflated+1))
+	data, err := io.ReadAll(io.LimitReader(inflater, int64(limit)))
 	if len(data) > MaxInflated {
 		return nil, errTooLarge
+	}
+	if err == nil && b.Kind == message.BytesBody && len(data) != limit {
+		return nil, fmt.Errorf("it holds %d bytes, and not the %d stated", len(data), limit)
 	}
 	return data, err
 }

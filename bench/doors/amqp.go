@@ -64,10 +64,10 @@ func awaitFrame[T amqp.Composite](c *amqpClient) (none T, payload []byte, _ erro
 			return none, nil, err
 		}
 		switch body := frame.Body.(type) {
-		case T:
-			return body, frame.Payload, nil
 		case *amqp.Detach, *amqp.End, *amqp.Close:
 			return none, nil, fmt.Errorf("the broker said %s %+v", amqp.Name(body), body)
+		case T:
+			return body, frame.Payload, nil
 		}
 	}
 }

@@ -95,10 +95,10 @@ func awaitCommand[T openwire.Command](c *openWireClient) (none T, _ error) {
 			return none, err
 		}
 		switch command := command.(type) {
-		case T:
-			return command, nil
 		case *openwire.ExceptionResponse, *openwire.ConnectionError:
 			return none, fmt.Errorf("the broker said %+v", command)
+		case T:
+			return command, nil
 		}
 	}
 }

@@ -27,6 +27,7 @@ type pipeline struct {
 	open, spare *batch
 	writing     *batch
 	wake        signal
+	gatherer    gatherer
 	// lazy fires to make the open batch urgent.
 	lazy      *time.Timer
 	lazyArmed bool
@@ -68,6 +69,7 @@ func (p *pipeline) init(b *Broker) {
 		p.lazyArmed, p.open.overdue = false, !p.open.Empty()
 	})
 	p.lazy.Stop()
+	p.gatherer.timer = time.NewTimer(0)
 }
 
 func (t *batch) urgent() bool { return len(t.waiters)+len(t.arrivals) > 0 || t.overdue || t.bytes > 0 }
@@ -159,7 +161,7 @@ func (b *Broker) startCommit() {
 	switch {
 	case p.abandoned != nil:
 	case p.open.urgent():
-		if p.writing == nil {
+		if p.writing == nil && (len(p.open.waiters) >= p.gatherer.target || p.open.bytes > maxBatchBytes/8) {
 			p.wake.raise()
 		}
 	case !p.lazyArmed && !p.open.Empty():
@@ -178,6 +180,10 @@ func (b *Broker) commitForever() {
 		b.lock()
 		for b.canCommit() {
 			b.commit()
+			// Whoever answers while the others are being told joins the next batch.
+			b.unlockAndFlush()
+			b.lock()
+			b.gather()
 		}
 		b.unlock()
 	}
@@ -198,11 +204,13 @@ func (b *Broker) commit() {
 	p.progress.Broadcast()
 	b.unlockAndFlush()
 
+	start := time.Now()
 	if !t.Empty() {
 		if err := b.store.Commit(&t.Batch); err != nil {
 			b.fail(err)
 		}
 	}
+	took := time.Since(start)
 
 	b.lock()
 	p.writing = nil
@@ -215,6 +223,7 @@ func (b *Broker) commit() {
 		a.sub.pending--
 		b.arrive(a.sub, a.entry)
 	}
+	p.gatherer.noteCommit(took, len(t.waiters)+len(p.open.waiters))
 	b.finishWaiters(t, nil)
 	b.runEffects()
 	t.Reset()

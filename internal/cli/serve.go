@@ -96,6 +96,6 @@ func (c *serveCommand) logger(std *streams) *slog.Logger {
 func tuneCollector(memory int64) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(200)
-		debug.SetMemoryLimit(memory)
+		debug.SetMemoryLimit(memory / 8 * 7) // the program itself takes the rest
 	}
 }

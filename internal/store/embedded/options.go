@@ -42,6 +42,8 @@ func pebbleOptions(o Options) *pebble.Options {
 		L0StopWritesThreshold:       1000,
 		LBaseMaxBytes:               512 << 20,
 		FlushSplitBytes:             32 << 20,
+		// Tables go to the disk in small steps, so that a sync of the log never queues behind a long write.
+		BytesPerSync: 128 << 10,
 		EventListener: &pebble.EventListener{
 			BackgroundError: func(err error) { o.Log.Error("the store's background work failed", "error", err) },
 			// Pebble would end the process; the read that found it reports it instead.

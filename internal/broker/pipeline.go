@@ -28,9 +28,9 @@ type pipeline struct {
 	writing     *batch
 	wake        signal
 	gatherer    gatherer
-	// lazy fires to make the open batch urgent.
-	lazy      *time.Timer
-	lazyArmed bool
+	// lazy fires to make the batch numbered lazyFor urgent, if that is still open.
+	lazy    *time.Timer
+	lazyFor uint64
 	// progress is signalled when a batch is taken for writing, or there is disk again.
 	progress sync.Cond
 	// The batches are numbered. defined is the latest that changes a definition.
@@ -48,6 +48,8 @@ type batch struct {
 	marks    []*mark
 	arrivals []arrival
 	waiters  []waiter
+	// patient counts the waiters that can wait as long as a lazy commit.
+	patient int
 }
 
 // arrival is an entry that becomes deliverable when its batch is durable.
@@ -66,13 +68,15 @@ func (p *pipeline) init(b *Broker) {
 	p.lazy = time.AfterFunc(time.Hour, func() {
 		b.lock()
 		defer b.unlock()
-		p.lazyArmed, p.open.overdue = false, !p.open.Empty()
+		p.open.overdue = p.open.overdue || p.open.number == p.lazyFor
 	})
 	p.lazy.Stop()
 	p.gatherer.timer = time.NewTimer(0)
 }
 
-func (t *batch) urgent() bool { return len(t.waiters)+len(t.arrivals) > 0 || t.overdue || t.bytes > 0 }
+func (t *batch) urgent() bool {
+	return len(t.waiters) > t.patient || len(t.arrivals) > 0 || t.overdue || t.bytes > 0
+}
 
 // durably returns the open batch, for a change that must survive a power cut.
 func (b *Broker) durably() *batch {
@@ -164,8 +168,8 @@ func (b *Broker) startCommit() {
 		if p.writing == nil && (len(p.open.waiters) >= p.gatherer.target || p.open.bytes > maxBatchBytes/8) {
 			p.wake.raise()
 		}
-	case !p.lazyArmed && !p.open.Empty():
-		p.lazyArmed = true
+	case p.lazyFor != p.open.number && !p.open.Empty():
+		p.lazyFor = p.open.number
 		p.lazy.Reset(lazyCommit)
 	}
 }
@@ -223,7 +227,7 @@ func (b *Broker) commit() {
 		a.sub.pending--
 		b.arrive(a.sub, a.entry)
 	}
-	p.gatherer.noteCommit(took, len(t.waiters)+len(p.open.waiters))
+	p.gatherer.noteCommit(t, took, len(p.open.waiters))
 	b.finishWaiters(t, nil)
 	b.runEffects()
 	t.Reset()

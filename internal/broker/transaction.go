@@ -133,10 +133,11 @@ func (s *Session) Commit(tx *Transaction, done Done) error {
 		end := endingFor(st.outcome, st.reason, st.by, tx.number)
 		b.bury(b.settle(st.sub, st.entry, st.outcome, end, nil), end, nil, nil)
 	}
+	patient := done != nil && b.awaitsRefill(tx)
 	if b.finish(tx); b.reads.burials > burials {
 		b.whenBuried(s, done)
-	} else {
-		b.whenDurable(s, done)
+	} else if b.whenDurable(s, done); patient {
+		b.pipeline.open.patient++
 	}
 	return nil
 }

@@ -43,7 +43,9 @@ func (g *logGuard) openLog(name string, open func() (vfs.File, error)) (file vfs
 	g.try(func() error {
 		if file, err = open(); err != nil {
 			file = nil
+			return err
 		}
+		file, err = padLog(file)
 		return err
 	})
 	if file == nil {
